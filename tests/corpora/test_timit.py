@@ -65,8 +65,8 @@ def test_standard_split(standard):
 def test_every_layout_gives_the_standard_split(tmp_path, layout, standard):
     corpus = load(write_timit(tmp_path / "train" / "données #1 test" / "sa1", layout))
     assert corpus.is_standard_timit and contents(corpus) == contents(standard)
-    for utterance in corpus.train[:32:8]:
-        np.testing.assert_array_equal(read_audio(utterance.audio).samples, np.arange(800))
+    for index, utterance in enumerate(corpus.train[:32:8]):
+        np.testing.assert_array_equal(read_audio(utterance.audio).samples, np.arange(800) + index)
 
 
 def test_links_are_followed_once(tmp_path, few):

@@ -1,6 +1,7 @@
 """The corpus loaders on real speech, and against CNTK's own TIMIT lists."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -24,8 +25,8 @@ def cntk_frames(name):
 
 def test_keys_order_and_phones_are_cntks(tmp_path):
     lists = [list(cntk_frames(name)) for name in ("train", "dev", "core")]
-    for key in (key for keys in lists for key in keys):
-        write(tmp_path / f"{key.upper().replace('-', '/')}.WAV", wav_bytes(range(800)))
+    for index, key in enumerate(key for keys in lists for key in keys):
+        write(tmp_path / f"{key.upper().replace('-', '/')}.WAV", wav_bytes(range(index, index + 800)))
         write(tmp_path / f"{key.upper().replace('-', '/')}.PHN", TINY_PHN)
     corpus = load_corpus(CorpusSettings(CorpusName.TIMIT, tmp_path))
     assert [[u.key for u in part] for part in corpus.splits.values()] == lists
@@ -57,9 +58,11 @@ def test_an4_from_words():
         transcripts=(etc / "an4_train.transcription", etc / "an4_test.transcription"),
         dictionary=(etc / "an4.dic", etc / "an4.filler"),
         test_list=etc / "an4_test.fileids",
-        speaker_folders=True,
     )
     corpus = load_corpus(settings)
     assert (len(corpus.train) + len(corpus.dev), len(corpus.test)) == (948, 130)
+    for each in (corpus, load_corpus(replace(settings, test_list=None))):
+        train, dev, test = ({u.key.split("-")[1] for u in part} for part in each.splits.values())
+        assert len(train) + len(dev) + len(test) == len(train | dev | test) == 84
     assert list(corpus.phones) == sorted((etc / "an4.phone").read_text().split())
     assert (corpus.test[3].words, corpus.test[3].phones) == (("GO",), ("SIL", "G", "OW", "SIL"))

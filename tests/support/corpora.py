@@ -51,17 +51,16 @@ def timit_speakers():
 
 
 def write_timit(root, layout="upper", speakers=None):
-    """A tree of tiny utterances that are all alike, as hard links. Returns `root`."""
-    samples = np.arange(800)
-    contents = {
-        "sphere": sphere_bytes(samples),
-        "big": sphere_bytes(samples, big_endian=True),
-        "riff": wav_bytes(samples),
-        "phn": TINY_PHN,
-    }
-    originals = {kind: write(root / ".originals" / kind, content) for kind, content in contents.items()}
+    """A tree of tiny utterances in which each speaker's are alike, as hard links. Returns `root`."""
     converted = [{".nst": "sphere"}, {".sph": "big"}, {".WAV": "riff"}, {".wv": "sphere"}]
     for index, (side, region, speaker) in enumerate(speakers or timit_speakers()):
+        samples = np.arange(800) + index
+        contents = {
+            "sphere": sphere_bytes(samples),
+            "big": sphere_bytes(samples, big_endian=True),
+            "riff": wav_bytes(samples),
+            "phn": TINY_PHN,
+        }
         place = f"{side}/{region}/{speaker}"
         folder, audio = {
             "upper": (f"LDC93S1/timit/TIMIT/{place.upper()}", {".WAV": "sphere"}),
@@ -73,9 +72,11 @@ def write_timit(root, layout="upper", speakers=None):
         }[layout]
         case = str.upper if folder[-5:].isupper() else str.lower
         (root / folder).mkdir(parents=True)
-        for sentence in SENTENCES:
-            for suffix, kind in {**audio, case(".phn"): "phn"}.items():
-                (root / folder / (case(sentence) + suffix)).hardlink_to(originals[kind])
+        for suffix, kind in {**audio, case(".phn"): "phn"}.items():
+            first, *others = (root / folder / (case(sentence) + suffix) for sentence in SENTENCES)
+            write(first, contents[kind])
+            for path in others:
+                path.hardlink_to(first)
     for stray in (
         "train_data.csv",
         "README.DOC",

@@ -14,7 +14,7 @@ from senone.core.segment import TICKS_PER_SECOND
 from senone.corpora.corpus import Corpus, Utterance, phones_of
 from senone.corpora.pairing import checked_pairs, utterance_keys
 from senone.corpora.settings import CorpusSettings, TimeUnit
-from senone.corpora.splits import Split, split_by_lists
+from senone.corpora.splits import Split, split_corpus
 from senone.corpora.utterances import Draft, UtteranceReader
 from senone.corpora.walk import Found, files_below, files_in
 from senone.formats.audio import AudioSource, RawFormat, audio_info
@@ -52,9 +52,7 @@ def load_atr503(root: Path, settings: CorpusSettings, progress: Progress, faults
     else:
         name = f"{len(utterances)} utterances in ATR503's layout (not ATR503)"
         remarks.append(f"ATR503 has {NUM_UTTERANCES} utterances with Japanese phones; this corpus differs.")
-    split = (
-        split_by_lists(utterances, settings, remarks) if settings.has_lists else published_split(utterances)
-    )
+    split = split_corpus(utterances, settings, remarks) if settings.has_lists else published_split(utterances)
     return Corpus(name, *split, phones, remarks=tuple(remarks))
 
 

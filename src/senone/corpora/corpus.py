@@ -7,6 +7,11 @@ from senone.core.segment import Transcription
 from senone.formats.audio import AudioSource
 from senone.formats.dictionary import Dictionary
 
+UNKNOWN_SPEAKERS = (
+    "The speakers are unknown, so those of dev and test may also be in training, "
+    "and each PER may be lower than it would be for new speakers."
+)
+
 
 @dataclass(frozen=True, slots=True)
 class Utterance:

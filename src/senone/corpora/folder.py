@@ -4,13 +4,14 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from senone.core.errors import Faults, InputError
+from senone.core.errors import Faults, InputError, first_few
 from senone.core.files import numbered_lines
 from senone.core.progress import Progress
 from senone.corpora.corpus import Corpus, phones_of
+from senone.corpora.layout import Place, places_of
 from senone.corpora.pairing import checked_pairs, utterance_keys
 from senone.corpora.settings import CorpusSettings
-from senone.corpora.splits import split_by_lists, split_every_tenth
+from senone.corpora.splits import split_corpus
 from senone.corpora.timit import spelt_as_cntk
 from senone.corpora.transcripts import (
     pronounce,
@@ -42,14 +43,16 @@ def load_folder(root: Path, settings: CorpusSettings, progress: Progress, faults
             return pronounce(entries[place], dictionary)
         return entries[place] if settings.mlf else _read_label_file(place, settings, rate)
 
-    keys = utterance_keys([recording for recording, _ in pairs])
+    recordings = [recording for recording, _ in pairs]
+    keys = utterance_keys(recordings)
+    layout = dict(zip(keys, _places(recordings, settings, remarks), strict=True))
     drafts = [
         Draft(
             key,
             AudioSource(Path(recording.path)),
             place,
             partial(read, place),
-            speaker=Path(recording.path).parent.name if settings.speaker_folders else "",
+            speaker=layout[key].speaker,
             words=spoken_words(entries[place]) if dictionary else (),
         )
         for key, (recording, place) in sorted(zip(keys, pairs, strict=True))
@@ -66,9 +69,8 @@ def load_folder(root: Path, settings: CorpusSettings, progress: Progress, faults
         spoken = {word for utterance in utterances if utterance.segments for word in utterance.words}
         variants = {phone for word in spoken for each in dictionary[word] for phone in each.models}
         phones = tuple(sorted(variants.union(phones)))
-    split = (
-        split_by_lists(utterances, settings, remarks) if settings.has_lists else split_every_tenth(utterances)
-    )
+    folder_sets = {key: layout[key].set_name for key in keys} if settings.speaker_folders is None else None
+    split = split_corpus(utterances, settings, remarks, folder_sets)
     return Corpus(
         f"own corpus ({root.resolve().name})",
         *split,
@@ -77,6 +79,17 @@ def load_folder(root: Path, settings: CorpusSettings, progress: Progress, faults
         remarks=tuple(remarks),
         dictionary=dictionary,
     )
+
+
+def _places(recordings: list[Found], settings: CorpusSettings, remarks: list[str]) -> list[Place]:
+    if settings.speaker_folders is not None:
+        return [
+            Place("", Path(each.path).parent.name if settings.speaker_folders else "") for each in recordings
+        ]
+    places = places_of(recordings)
+    if speakers := sorted({place.speaker for place in places} - {""}):
+        remarks.append(f"Each of these folders is taken for one speaker: {first_few(speakers)}.")
+    return places
 
 
 def _label_files(root: Path, files: list[Found], settings: CorpusSettings) -> list[Found]:

@@ -69,10 +69,12 @@ class CorpusSettings:
     """Files of word transcripts, in place of label files."""
     dictionary: tuple[Path, ...] = ()
     """The pronunciations of the words in `transcripts`."""
-    speaker_folders: bool = False
-    """Each audio file's folder names its speaker, and no speaker may be in two sets."""
+    speaker_folders: bool | None = None
+    """Whether each audio file's own folder is its speaker. By default the layout tells sets and speakers."""
 
     def __post_init__(self) -> None:
+        if self.speaker_folders is False and self.name is not CorpusName.FOLDER:
+            object.__setattr__(self, "speaker_folders", None)  # stored runs of every corpus may say false
         with Faults() as faults:
             for cause in self._faults():
                 faults.add(SenoneError(cause))

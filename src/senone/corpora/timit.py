@@ -14,7 +14,7 @@ from senone.core.resources import RECIPES
 from senone.core.segment import Transcription
 from senone.corpora.corpus import Corpus, Utterance
 from senone.corpora.settings import CorpusSettings
-from senone.corpora.splits import Split, split_by_lists, split_every_tenth
+from senone.corpora.splits import Split, split_corpus, split_every_tenth
 from senone.corpora.utterances import Draft, UtteranceReader
 from senone.corpora.walk import AUDIO_SUFFIXES, Found, files_below, one_per_recording
 from senone.formats.audio import AudioSource
@@ -86,7 +86,7 @@ def load_timit(root: Path, settings: CorpusSettings, progress: Progress, faults:
     utterances = UtteranceReader(progress, faults, remarks).read(drafts, rate, set(timit_phones()))
 
     if settings.has_lists:
-        split = split_by_lists(utterances, settings, remarks)
+        split = split_corpus(utterances, settings, remarks)
     elif has_standard_sets:
         split = Split(*(_members(utterances, set_of, set_name) for set_name in Split._fields))
     else:

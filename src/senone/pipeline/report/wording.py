@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from senone.core.text import printable
+from senone.corpora.corpus import UNKNOWN_SPEAKERS
 from senone.pipeline.report.comparison import Row, RunTable, Spread, differing_keys
 from senone.pipeline.report.runs import Run, Status
 from senone.pipeline.run_folder import MAX_EPOCHS_KEY
@@ -169,9 +170,18 @@ def _notes(table: RunTable, keys: list[str]) -> list[str]:
         notes.append("Scored again from the stored hypotheses, with the decoder as each run tuned it.")
     if hidden := len(table.keys) - len(keys):
         notes.append(f"{hidden} more key(s) differ between the recipes; --all-keys shows them.")
-    notes += _distinct(remark for run in table.runs for remark in run.results.get("remarks", ()))
+    notes += _distinct(remark for run in table.runs for remark in _remarks(run))
     has_rates = any(run.sets for run in table.runs)
     return notes + _distinct(_run_note(run, has_rates) for run in table.runs)
+
+
+def _remarks(run: Run) -> list[str]:
+    """A stored run may lack the remark on speakers, though its settings show that they are unknown."""
+    corpus = run.results.get("corpus")
+    are_unknown = corpus == "atr503" or (
+        corpus == "folder" and run.settings.get("corpus.speakerFolders") is False
+    )
+    return [*run.results.get("remarks", ()), UNKNOWN_SPEAKERS if are_unknown else ""]
 
 
 def _run_note(run: Run, others_have_rates: bool) -> str:
