@@ -5,7 +5,8 @@ import pytest
 from rapidfuzz.distance import Levenshtein
 
 from senone.core.errors import SenoneError
-from senone.scoring.alignment import HRESULTS, NIST, UNIT, Costs, align
+from senone.scoring.alignment import HRESULTS, NIST, SCLITE, UNIT, Costs, align
+from tests.support.reference import HTK
 from tests.support.scoring_pairs import scored_pairs
 
 
@@ -38,6 +39,13 @@ def test_counts_equal_those_of_hresults(variant, costs):
     refs, hyps, counts = zip(*scored_pairs(variant).values(), strict=True)
     assert len(counts) == 200
     assert tuple(tuple(map(path.count, "HDSI")) for path in align(refs, hyps, costs)) == counts
+
+
+def test_paths_equal_those_of_sclite():
+    _, *rows = (HTK.parent / "sclite" / "paths.tsv").read_text().splitlines()
+    refs, hyps, paths = zip(*map(str.split, rows), strict=True)
+    assert len(paths) == 300
+    assert align(refs, hyps, SCLITE) == list(paths) != align(refs, hyps, NIST)
 
 
 @pytest.mark.parametrize("order", ["".join(order) for order in permutations("SDI")])

@@ -39,6 +39,7 @@ class Costs:
 
 HRESULTS = Costs(10, 7, 7)
 NIST = Costs(4, 3, 3, tie_order="DSI")
+SCLITE = Costs(4, 3, 3, tie_order="SID")
 UNIT = Costs(1, 1, 1)
 
 
