@@ -97,6 +97,28 @@ def test_adam_gives_cntks_weights():
     )
 
 
+RMSPROP = {"grad_update_type": GradUpdateType.RMSPROP, "rms_gamma": 0.9}
+RULES = {
+    "adagrad": {"grad_update_type": GradUpdateType.ADAGRAD, "norm_with_ave_multiplier": False},
+    "adagrad_mean": {"grad_update_type": GradUpdateType.ADAGRAD},
+    "rmsprop": {**RMSPROP, "norm_with_ave_multiplier": False},
+    "rmsprop_mean": RMSPROP,
+    "fsadagrad": {"grad_update_type": GradUpdateType.FSADAGRAD, "variance_time_constant": 500.0},
+    "l1": {"l1_reg_weight": 0.1},
+    "l2": {"l2_reg_weight": 0.1},
+    "nesterov": {"use_nag": True},
+    "clip_elements": {"clipping_threshold_per_sample": 0.03},
+    "clip_norm": {"clipping_threshold_per_sample": 0.1, "gradient_clipping_with_truncation": False},
+}
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_each_rule_gives_cntks_weights(rule):
+    cntk = cntk_vectors("learners")
+    keys = {"momentum_as_time_constant": "300", **RULES[rule]}
+    assert_close(trajectory(cntk["grad"], cntk["init"], cntk["n"], "0.01", **keys), cntk[rule], 2e-6)
+
+
 def test_a_new_rate_reaches_the_step_through_the_velocity():
     # v = 0.5 * 1 * 4 = 2, then 0.25 * 2 + 0.75 * 0.1 * 4 = 0.8 for a minibatch of twice the size.
     got = trajectory([4, 4], 10.0, [8, 16], "1:0.1", minibatch_size="8", momentum_per_mb="0.5")
