@@ -1,3 +1,5 @@
+import errno
+import fcntl
 import os
 import subprocess
 import sys
@@ -24,6 +26,34 @@ def test_a_folder_has_one_writer(tmp_path):
         locked(tmp_path, wait=False),
     ):
         pass
+
+
+def test_a_file_system_without_locks_is_named(tmp_path, monkeypatch):
+    def no_locks(*_):
+        raise OSError(errno.ENOSYS, "Function not implemented")
+
+    monkeypatch.setattr(fcntl, "flock", no_locks)
+    with pytest.raises(InputError, match="cannot lock files") as caught, locked(tmp_path, wait=False):
+        pass
+    assert caught.value.path == tmp_path
+
+
+def test_windows_is_told_to_use_wsl():
+    script = "import sys; sys.modules['fcntl'] = None; from senone.cli.main import main; sys.exit(main())"
+    done = subprocess.run([sys.executable, "-c", script, "htk", "HParse"], capture_output=True, text=True)
+    assert done.stderr.startswith("senone: error: senone runs on Linux and macOS")
+
+
+@pytest.mark.parametrize("name", ["/dev/stdout", "/dev/stderr", "/dev/fd/1", "/proc/self/fd/1", "link"])
+def test_a_descriptor_is_appended_to_in_order(name, tmp_path):
+    if name.startswith("/proc") and sys.platform != "linux":
+        pytest.skip("only Linux has /proc")
+    (tmp_path / "link").symlink_to("/dev/stdout")
+    (tmp_path / "all").write_text("earlier ")
+    script = f"from senone.core.files import *; print(1); write_text({name!r}, '2'); print(3)"
+    with (tmp_path / "all").open("a") as out:
+        subprocess.run([sys.executable, "-c", script], stdout=out, stderr=out, cwd=tmp_path, check=True)
+    assert (tmp_path / "all").read_text() == "earlier 1\n23\n"
 
 
 def test_a_stage_is_built_again_only_for_new_inputs_or_after_damage(tmp_path):

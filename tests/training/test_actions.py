@@ -95,6 +95,18 @@ def test_write_follows_a_list_of_paths_and_never_overwrites_its_input(run, data,
     assert "one of the inputs" in fails(capsys, "write", run, f"writer.logits.scpFile={tmp_path / 'out.scp'}")
 
 
+def test_write_spares_its_model_and_recordings(run, tmp_path, capsys):
+    paths = [tmp_path / f"{index}.out" for index in range(6)]
+    (tmp_path / "out.scp").write_text("".join(f"{path}\n" for path in paths))
+    line = ["write", run, f"writer.logits.scpFile={tmp_path / 'out.scp'}"]
+    paths[-1].symlink_to(run / "model.safetensors")
+    assert "5.out: is one of the inputs" in fails(capsys, *line)
+    paths[-1].unlink()
+    paths[-1].write_bytes(b"RIFF....WAVE")
+    assert "5.out: is an audio file" in fails(capsys, *line)
+    assert not paths[0].exists()
+
+
 def test_write_spares_the_list_that_it_reads(run, data, tmp_path, capsys):
     dev = Path(data["cvReader"]["features"]["scpFile"])
     (own := tmp_path / "logits.scp").write_text(dev.read_text().replace("...", str(dev.parent)))

@@ -12,8 +12,10 @@ from collections.abc import Sequence
 from senone.cli.flags import ModelFlags
 from senone.core.errors import InputError
 from senone.core.extras import require_extra
+from senone.core.inputs import guarding_inputs
 
 
+@guarding_inputs()
 def main(arguments: Sequence[str]) -> None:
     parser = ModelFlags("export")
     parser.add_argument("--node")

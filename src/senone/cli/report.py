@@ -20,6 +20,7 @@ from senone.cli.console import ConsoleProgress
 from senone.cli.flags import Flags
 from senone.core.errors import InputError, SenoneError
 from senone.core.files import write_text
+from senone.core.inputs import guarding_inputs
 from senone.core.plain import from_plain
 from senone.pipeline.report import compare_runs, read_runs
 from senone.pipeline.report.pages import sweep_page, write_or_warn
@@ -30,6 +31,7 @@ from senone.pipeline.settings import CostsName
 from senone.scoring.protocols import Protocol
 
 
+@guarding_inputs()
 def main(arguments: Sequence[str]) -> None:
     parser = Flags("report")
     parser.add_argument("folders", metavar="RUN", nargs="+", type=Path)

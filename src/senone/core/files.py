@@ -1,6 +1,5 @@
 """Reading text, and writing files so that a crash never leaves half of one."""
 
-import fcntl
 import os
 import uuid
 from collections.abc import Iterator
@@ -10,7 +9,14 @@ from io import BufferedReader
 from pathlib import Path
 from typing import BinaryIO, TextIO, cast
 
-from senone.core.errors import InputError
+from senone.core.descriptors import descriptor_of, open_descriptor
+from senone.core.errors import InputError, SenoneError
+from senone.core.inputs import check_output, note_input
+
+try:
+    import fcntl
+except ImportError:
+    raise SenoneError("senone runs on Linux and macOS; on Windows, install it inside WSL") from None
 
 StrPath = str | os.PathLike[str]
 
@@ -26,6 +32,8 @@ def naming_faults(path: StrPath) -> Iterator[None]:
     """Report the system's refusals inside the block as faults of `path`."""
     try:
         yield
+    except BrokenPipeError:  # the reader has left, as under `| head`, which is no fault of the path
+        raise
     except OSError as error:
         raise InputError(path, (error.strerror or str(error)).lower()) from None
 
@@ -33,6 +41,7 @@ def naming_faults(path: StrPath) -> Iterator[None]:
 @contextmanager
 def open_text(path: StrPath) -> Iterator[TextIO]:
     """Open UTF-8 text, with or without a byte-order mark, and with any line ends."""
+    note_input(path)
     try:
         with naming_faults(path), Path(path).open(encoding="utf-8-sig") as file:
             if b"\0" in cast(BufferedReader, file.buffer).peek():  # valid UTF-8, but never text
@@ -70,10 +79,16 @@ def replacing(path: StrPath, *, durable: bool = False) -> Iterator[BinaryIO]:
     """Write a file that takes the name `path` only once it is whole. Folders are made as needed.
 
     `durable` also waits for the disk, for files such as checkpoints that must survive a power cut.
+    A descriptor such as /dev/stdout, a device or a pipe is written to directly.
     """
+    check_output(path)
     target = Path(path)
     with naming_faults(path):
-        if target.exists() and not target.is_file():  # a device or a pipe must not be renamed over
+        if (number := descriptor_of(path)) is not None:
+            with open_descriptor(number) as file:
+                yield file
+            return
+        if target.exists() and not target.is_file():
             with target.open("wb") as file:
                 yield file
             return
@@ -134,5 +149,11 @@ def locked(folder: Path, *, wait: bool) -> Iterator[None]:
         except BlockingIOError:
             raise InputError(
                 folder, "another run is writing here; wait for it, or choose another `out`"
+            ) from None
+        except OSError as error:
+            raise InputError(
+                folder,
+                f"this file system cannot lock files ({error.strerror}); choose a folder on another one, "
+                "or mount it with locks, which on Lustre is the option flock",
             ) from None
         yield

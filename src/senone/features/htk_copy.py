@@ -3,20 +3,20 @@
 import os
 import sys
 from collections.abc import Sequence
-from pathlib import Path
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
-from senone.core.errors import InputError, SenoneError
-from senone.core.files import naming_faults
+from senone.core.errors import Faults, InputError, SenoneError
+from senone.core.inputs import FileKind, check_planned_outputs, note_input, plan_output
 from senone.core.segment import TICKS_PER_SECOND
 from senone.features.htk_data import FileFormat, HtkLoader, Observations
 from senone.features.threads import map_in_threads
 from senone.formats.audio_writer import as_int16, write_headerless, write_sphere, write_wav
 from senone.formats.htk_config import HtkConfig
 from senone.formats.htk_script import DataFile
-from senone.formats.parameter_file import AUDIO_SIGNATURES, ByteOrder, write_parameters
+from senone.formats.parameter_file import ByteOrder, file_kind, holds_audio, read_header, write_parameters
 from senone.formats.parameter_kind import DISCRETE, WAVEFORM
 
 _WRITTEN_FORMATS = (FileFormat.HTK, FileFormat.WAV, FileFormat.NIST, FileFormat.NOHEAD)
@@ -71,6 +71,7 @@ class HtkCopier:
             if other is not job:
                 first, second = other.sources[0].path, job.sources[0].path
                 raise InputError(job.target, f"this is the target of both {first} and {second}")
+        self._check_targets(jobs)
         chained = any(
             writers.get(os.path.realpath(source.path), job) is not job
             for job in jobs
@@ -78,6 +79,37 @@ class HtkCopier:
         )
         # When one job reads what another writes, their order matters.
         list(map(self.copy, jobs) if chained else map_in_threads(self.copy, jobs))
+
+    def _check_targets(self, jobs: Sequence[CopyJob]) -> None:
+        """Refuse, before anything is written, every target that holds audio or an input of another kind."""
+        if codebook := self._loader.config.entries.get("VQTABLE"):
+            note_input(codebook.text)
+        with Faults() as faults:
+            for job in jobs:
+                stored = [self._stored_kind(source.path) for source in job.sources]
+                for source, kind in zip(job.sources, stored, strict=True):
+                    note_input(source.path, kind)
+                written = self._written_kind(stored[0])
+                plan_output(job.target, written)
+                is_audio = written is FileKind.AUDIO
+                if is_audio and self._format in (FileFormat.WAV, FileFormat.NIST):
+                    continue
+                if holds_audio(job.target, htk_waveforms=written is not None and not is_audio):
+                    cause = "this target is an audio file; each source must be followed by its target"
+                    faults.add(InputError(job.target, cause))
+        check_planned_outputs()
+
+    def _stored_kind(self, path: str) -> FileKind | None:
+        if self._loader.source_format is not FileFormat.HTK:
+            return FileKind.AUDIO
+        with suppress(InputError):  # its job says what is wrong, unless an earlier job makes the file
+            return file_kind(read_header(path).kind)
+        return None
+
+    def _written_kind(self, stored: FileKind | None) -> FileKind | None:
+        if self._save_codes:
+            return FileKind.CODES
+        return stored if self._loader.target_kind.base == "ANON" else file_kind(self._loader.target_kind)
 
     def copy(self, job: CopyJob) -> None:
         first, *others = parts = [self._load_part(source) for source in job.sources]
@@ -88,10 +120,6 @@ class HtkCopier:
                     f"{_describe(part)} cannot be joined to {job.sources[0].path}, {_describe(first)}",
                 )
         frames = np.concatenate([part.frames for part in parts]) if others else first.frames
-        if self._format not in (FileFormat.WAV, FileFormat.NIST) and _holds_audio(job.target):
-            raise InputError(
-                job.target, "this target is an audio file; each source must be followed by its target"
-            )
         save = self._save_waveform if first.kind == WAVEFORM else self._save_parameters
         save(job.target, first._replace(frames=frames))
 
@@ -138,11 +166,3 @@ class HtkCopier:
 
 def _describe(data: Observations) -> str:
     return f"{data.kind} with {data.frames.shape[1]} values every {data.period_100ns:g} x 100 ns"
-
-
-def _holds_audio(path: str) -> bool:
-    with naming_faults(path):
-        if not Path(path).is_file():
-            return False
-        with Path(path).open("rb", buffering=0) as file:
-            return file.read(8).startswith(AUDIO_SIGNATURES)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from senone.core.errors import InputError, SenoneError
 from senone.core.files import StrPath, naming_faults, numbered_lines, write_text
+from senone.core.inputs import holds_data
 from senone.formats.htk_config import parse_value
 from senone.formats.parameter_kind import ParameterKind
 
@@ -150,7 +151,7 @@ def _link(path: StrPath, stream: int, nodes: dict[int, _Node], is_tree: bool) ->
 def check_replaceable(path: StrPath) -> None:
     """Refuse to write over binary data: a bare `HQuant *.mfc` would lose its first file."""
     with naming_faults(path):
-        if Path(path).is_file():
+        if holds_data(path):
             with Path(path).open("rb") as file:
                 if b"\0" in file.read(1024):
                     raise InputError(path, "this holds data, not a codebook; name the codebook first")

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from senone.core.errors import InputError, SenoneError
 from senone.core.files import StrPath, read_text
+from senone.core.inputs import FileKind, note_input
 from senone.formats.htk_strings import QUOTED_STRING, is_number, unquote
 
 _ITEM = re.compile(
@@ -38,6 +39,7 @@ class Items:
     """A cursor over a file."""
 
     def __init__(self, path: StrPath) -> None:
+        note_input(path, FileKind.MODELS)
         self.path, self._text = path, read_text(path)
         self._position = len(self._text) - len(self._text.lstrip())
         self.last = self.next = self._scan()

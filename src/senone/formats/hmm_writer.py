@@ -6,6 +6,7 @@ from itertools import groupby
 import numpy as np
 
 from senone.core.files import StrPath, write_text
+from senone.core.inputs import FileKind, plan_output
 from senone.formats.hmm_set import Discrete, Gaussian, HmmSet, MacroName, Mixture, Model, Shared, State
 from senone.formats.htk_strings import quote_string
 
@@ -17,6 +18,7 @@ def write_hmm_set(
     path: StrPath, hmms: HmmSet, macros: Iterable[MacroName] | None = None, *, options: bool = True
 ) -> None:
     """Write these macros, or all, after the global options."""
+    plan_output(path, FileKind.MODELS)
     write_text(path, HmmWriter(hmms).text(hmms.macros if macros is None else macros, options=options))
 
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from senone.core.errors import InputError, SenoneError
 from senone.core.files import StrPath, naming_faults, replacing
+from senone.core.inputs import FileKind, holds_data, note_input
 from senone.formats.parameter_kind import ParameterKind
 
 ByteOrder = Literal["big", "little"]
@@ -58,6 +59,7 @@ class ParameterHeader(NamedTuple):
 
 def read_header(path: StrPath) -> ParameterHeader:
     """The header, in the byte order that fits the file's size. A truncated file is refused."""
+    note_input(path)
     with naming_faults(path), Path(path).open("rb", buffering=0) as file:
         start, size = file.read(_HEADER_BYTES), os.fstat(file.fileno()).st_size
     if len(start) < _HEADER_BYTES:
@@ -78,6 +80,24 @@ def read_header(path: StrPath) -> ParameterHeader:
     if header.kind.base == "IREFC":
         raise InputError(path, "the kind IREFC is not supported; save LPREFC without compression")
     return header
+
+
+def file_kind(kind: ParameterKind) -> FileKind:
+    return {"WAVEFORM": FileKind.AUDIO, "DISCRETE": FileKind.CODES}.get(kind.base, FileKind.FEATURES)
+
+
+def holds_audio(path: StrPath, *, htk_waveforms: bool = True) -> bool:
+    """Tell by its first bytes whether writing to the path would replace a recording."""
+    if not holds_data(path):
+        return False
+    with naming_faults(path), Path(path).open("rb", buffering=0) as file:
+        start, size = file.read(_HEADER_BYTES), os.fstat(file.fileno()).st_size
+    if htk_waveforms and size >= _HEADER_BYTES:
+        for order in ORDER_MARKS:
+            header = _unpack_header(start, order)
+            if header and header.kind.base == "WAVEFORM" and header.file_bytes == size:
+                return True
+    return start.startswith(AUDIO_SIGNATURES)
 
 
 def _unpack_header(start: bytes, byte_order: ByteOrder) -> ParameterHeader | None:

@@ -1,14 +1,15 @@
 """CNTK's actions on a trained model."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 
 from senone.core.errors import InputError, SenoneError
 from senone.core.files import write_text
-from senone.core.plain import folded
+from senone.core.inputs import check_planned_outputs, guarding_inputs, note_input, plan_output
+from senone.core.plain import flattened, folded, to_plain
 from senone.core.progress import SILENT, Progress
-from senone.formats.parameter_file import write_parameters
+from senone.formats.parameter_file import holds_audio, write_parameters
 from senone.formats.parameter_kind import USER
 from senone.formats.scp import read_path_list
 from senone.pipeline.action_readers import action_reader
@@ -54,9 +55,11 @@ def cross_validate(job: CvJob, progress: Progress = SILENT) -> Iterator[tuple[Mo
         yield model, tally
 
 
+@guarding_inputs(planned_only=True)
 def write_nodes(job: WriteJob, progress: Progress = SILENT) -> dict[str, Path]:
     """Write each node's values as an HTK file for each utterance, and give the list of each node's files."""
     runtime.start(job.device)
+    note_named_files(job)
     model = Model.load(job.model_path, job.trust)
     reader = action_reader(job, model.task, model.task.inputs, progress)
     dataset = _dataset(reader, model.task)
@@ -74,8 +77,8 @@ def write_nodes(job: WriteJob, progress: Progress = SILENT) -> dict[str, Path]:
             plans[node] = job.out / f"{node}.scp", [job.out / node / _file_name(key) for key in dataset.keys]
         else:
             raise SenoneError(f"say where to write {name}: out=DIR, or writer.{name}.scpFile=LIST")
-    lists = [scp_file for scp_file, _ in plans.values()]
-    _refuse_clashes(dataset, [*lists, *(path for _, paths in plans.values() for path in paths)])
+    lists = [scp_file for node, (scp_file, _) in plans.items() if folded(node) not in writer]
+    check_written_files([*lists, *(path for _, paths in plans.values() for path in paths)])
 
     evaluator = Evaluator(model.task, dataset, job.precision)
     period = dataset.primary.utterances[0].header.period_100ns * model.task.model.frame_stride
@@ -90,6 +93,13 @@ def write_nodes(job: WriteJob, progress: Progress = SILENT) -> dict[str, Path]:
                 scp_file, "".join(f"{key}.htk={path}[0,{(n - 1) // stride}]\n" for key, path, n in lines)
             )
     return {node: scp_file for node, (scp_file, _) in plans.items()}
+
+
+def note_named_files(job: object) -> None:
+    """Note as inputs all the files that a job's settings name, whether or not it has read them yet."""
+    for value in flattened(to_plain(job)).values():
+        if isinstance(value, str):
+            note_input(value)
 
 
 def _dataset(reader: ReaderSettings, task: Task) -> Dataset:
@@ -123,11 +133,10 @@ def _listed_paths(
     return paths
 
 
-def _refuse_clashes(dataset: Dataset, outputs: list[Path]) -> None:
-    inputs = {stored.entry.path for index in dataset.features.values() for stored in index.utterances}
-    inputs |= {str(index.scp_file) for index in dataset.features.values()}
-    taken = {Path(path).resolve() for path in inputs}
-    for path in map(Path.resolve, outputs):
-        if path in taken:
-            raise InputError(path, "would be written twice, or is one of the inputs")
-        taken.add(path)
+def check_written_files(paths: Iterable[Path]) -> None:
+    """Refuse files of a `write` that are inputs or recordings, or that are named twice."""
+    for path in paths:
+        if holds_audio(path):
+            raise InputError(path, "is an audio file; give the output another name")
+        plan_output(path)
+    check_planned_outputs()

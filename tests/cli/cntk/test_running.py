@@ -91,6 +91,17 @@ def test_cntk_s_own_models_are_left_alone(cntk, tmp_path, capsys, name):
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [(name, "weights")]
 
 
+def test_a_write_over_any_input_is_refused_before_training(cntk, home, tmp_path, capsys):
+    (tmp_path / "out.scp").write_text(f"{home / 'train.mlf'}\n")
+    line = [*cntk, f"ExpDir={tmp_path / 'run'}", "command=fit:dump"]
+    shown = io.StringIO()
+    with redirect_stdout(shown):
+        senone(*line, "--print-config")
+    (key,) = re.findall(r"writer\.\w+\.scpFile", shown.getvalue())
+    assert "train.mlf: is one of the inputs" in fails(capsys, *line, f"dump.{key}={tmp_path / 'out.scp'}")
+    assert not (tmp_path / "run").exists()
+
+
 def test_device_id_counts_among_the_visible_gpus(finished, cntk, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,6,7")
     senone(*cntk, f"ExpDir={finished[0]}", "command=score", "deviceId=1")

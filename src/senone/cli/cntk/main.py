@@ -25,6 +25,7 @@ from senone.cli.jobs import PRINT_CONFIG
 from senone.cli.overrides import parse_overrides, typed_value
 from senone.core.errors import SenoneError
 from senone.core.files import naming_faults
+from senone.core.inputs import guarding_inputs
 from senone.core.plain import flattened, to_plain
 from senone.formats.cntk_config import read_config
 from senone.formats.cntk_source import Place, Source
@@ -42,6 +43,7 @@ class _Arguments:
     node_map: dict[str, str] = field(default_factory=dict)
 
 
+@guarding_inputs(planned_only=True)
 def main(arguments: Sequence[str]) -> None:
     given = _sorted([argument for argument in arguments if argument != PRINT_CONFIG])
     with ExitStack() as directories:

@@ -1,5 +1,6 @@
 """Running translated commands through the same code as `senone train`, `eval`, `cv` and `write`."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from senone.cli.cntk.commands import Command
@@ -14,13 +15,21 @@ from senone.cli.cntk.model_files import (
 from senone.cli.console import ConsoleProgress
 from senone.cli.display import show_written
 from senone.core.errors import InputError, SenoneError
-from senone.core.plain import folded
+from senone.core.plain import folded, from_plain
+from senone.formats.scp import read_path_list
 from senone.learners.settings import SgdSettings
 from senone.pipeline.action_settings import CvJob, EvalJob, WriteJob
-from senone.pipeline.actions import cross_validate, evaluate, write_nodes
+from senone.pipeline.actions import (
+    check_written_files,
+    cross_validate,
+    evaluate,
+    note_named_files,
+    write_nodes,
+)
 from senone.pipeline.network_run import train_job
 from senone.pipeline.report.runs import read_metrics
 from senone.pipeline.settings import TrainJob
+from senone.reader.settings import ReaderSettings
 from senone.training import runtime
 from senone.training.checkpoints import EpochRecord
 from senone.training.evaluation import find_node
@@ -33,6 +42,7 @@ def run_commands(commands: list[Command]) -> None:
     trainings = [each for each in commands if isinstance(each.job, TrainJob)]
     for command in trainings:
         refuse_foreign_models(command.model_path)
+    _check_writers(commands)
     for command in commands:
         job = command.job
         console = ConsoleProgress(quiet=isinstance(job, TrainJob) and not job.parallel.is_writer)
@@ -49,6 +59,18 @@ def run_commands(commands: list[Command]) -> None:
             console.say(final_results(_errors_first(*evaluate(job, console)), command.minibatch_size))
         console.say(f'Action "{command.action}" complete.')
     console.say("__COMPLETED__")
+
+
+def _check_writers(commands: list[Command]) -> None:
+    """Refuse a `write` over the input of any command before the first command starts."""
+    for command in commands:
+        note_named_files(command.job)
+    for job in (command.job for command in commands if isinstance(command.job, WriteJob)):
+        paths, path_map = [], from_plain(ReaderSettings, job.reader).path_map
+        for stream in job.writer.values():
+            with suppress(SenoneError):  # the command itself names the faults of its list
+                paths += read_path_list(stream.scp_file, path_map)
+        check_written_files(paths)
 
 
 def _train(command: Command, job: TrainJob, console: ConsoleProgress) -> None:

@@ -3,13 +3,14 @@
 import os
 import shlex
 from collections import deque
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from types import SimpleNamespace
 from typing import Any
 
 import senone
 from senone.core.errors import SenoneError
+from senone.core.inputs import FileKind, plan_output
 from senone.formats.htk_config import HtkConfig, parse_value, read_config
 from senone.formats.htk_script import read_script
 from senone.formats.htk_strings import is_number
@@ -109,6 +110,8 @@ class CommandLine:
     """The names of the leading arguments, all of which must be given."""
     files: str = ""
     """How the usage line shows the other arguments: in `[ ]` if optional, empty if there are none."""
+    outputs: Mapping[str, FileKind | None] = field(default_factory=dict)
+    """The flags and operands that name a file to write, each with the kind of input that it may replace."""
 
     def usage(self) -> str:
         flags = [*self.flags, *_STANDARD_FLAGS]
@@ -145,6 +148,9 @@ class CommandLine:
             raise SenoneError(f"{self.tool} needs {missing}; usage: {self._synopsis}")
         if given.files and not self.files:
             raise SenoneError(f"{given.files[0]!r} is one argument too many; usage: {self._synopsis}")
+        for name, kind in self.outputs.items():
+            if path := getattr(given, name):
+                plan_output(path, kind)
         return given
 
     def _take_flags(self, arguments: Sequence[str]) -> tuple[Arguments, list[str]]:

@@ -14,6 +14,7 @@ from senone.cli.htk.model_flags import (
     save_single_model,
 )
 from senone.core.errors import SenoneError
+from senone.core.inputs import FileKind, plan_output
 from senone.formats.hmm_reader import read_single_model
 from senone.formats.hmm_writer import write_hmm_set
 from senone.hmm.prototypes import flat_start, set_variance_floors
@@ -39,9 +40,12 @@ def main(arguments: Sequence[str]) -> None:
     hmms = read_single_model(given.macro_files, given.model)
     segments = load_segments(given, hmms, min_frames=0, min_segments=1)
     variances = flat_start(hmms, segments, means=given.means, least_variance=given.variance_floor)
+    floors_file = output_path(given, "vFloors")
+    if given.floor_scale:
+        plan_output(floors_file, FileKind.MODELS)
     save_single_model(given, hmms)
     if given.floor_scale:
         names = set_variance_floors(hmms, [given.floor_scale * variance for variance in variances])
-        write_hmm_set(output_path(given, "vFloors"), hmms, names, options=False)
+        write_hmm_set(floors_file, hmms, names, options=False)
     if given.trace:
         print(f"{sum(map(len, segments))} speech frames accumulated")

@@ -8,6 +8,7 @@ from pathlib import Path
 from senone.cli.htk.command_line import CommandLine, Flag
 from senone.core.errors import Faults, SenoneError, first_few
 from senone.core.files import write_text
+from senone.core.inputs import FileKind, note_input
 from senone.corpora.dictionary_edit import edit_dictionary, merge_dictionaries, read_dictionary_script
 from senone.formats.dictionary import Dictionary, read_dictionary, write_dictionary, write_word_list
 from senone.formats.edit_script import Command
@@ -29,6 +30,7 @@ COMMAND_LINE = CommandLine(
     ),
     ("new_dictionary",),
     files="source ...",
+    outputs={"new_dictionary": FileKind.DICTIONARY, "phone_list": None, "log_file": None},
 )
 
 
@@ -47,6 +49,8 @@ def main(arguments: Sequence[str]) -> None:
             with faults.caught():
                 sources.append(_edited_source(source, Path(folder or source.parent, f"{source.name}.ded")))
         words = read_dictionary(given.word_list) if given.word_list else None
+    if words and any(entry.models for entries in words.values() for entry in entries):
+        note_input(given.word_list, FileKind.DICTIONARY)
     merged = merge_dictionaries(sources, words, from_all=given.from_all)
     result = edit_dictionary(merged, script)
     if missing := [word for word in words or () if word not in merged]:
@@ -63,6 +67,7 @@ def main(arguments: Sequence[str]) -> None:
 
 
 def _edited_source(path: Path, script_path: Path) -> Dictionary:
+    note_input(path, FileKind.DICTIONARY)
     script = _script_if_present(script_path)
     source = read_dictionary(path, raw=any(command.name == "IR" for command in script))
     return edit_dictionary(source, script) if script else source

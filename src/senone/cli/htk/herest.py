@@ -38,6 +38,7 @@ COMMAND_LINE = CommandLine(
     ),
     operands=("model_list",),
     files="data ...",
+    outputs={"statistics": None},
 )
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from senone.cli.htk.command_line import CommandLine, Flag
 from senone.cli.htk.label_flags import LABEL_FILE_FLAGS, SENTENCE_ENDS, label_store
 from senone.core.errors import Faults, SenoneError, first_few
+from senone.core.inputs import FileKind, note_input
 from senone.core.segment import TICKS_PER_SECOND
 from senone.corpora.label_statistics import LabelStatistics
 from senone.formats.arpa import write_arpa
@@ -29,6 +30,7 @@ COMMAND_LINE = CommandLine(
     ),
     ("label_list",),
     files="labels ...",
+    outputs={"bigram": None, "covered_list": FileKind.LABEL_LIST},
 )
 
 
@@ -37,6 +39,8 @@ def main(arguments: Sequence[str]) -> None:
     if not (given.bigram or given.durations or given.covered_list or given.max_count is not None):
         raise SenoneError("HLStats has nothing to do; give -b, -c, -d or -l")
     models = read_dictionary(given.label_list)
+    if not any(entry.models for entries in models.values() for entry in entries):
+        note_input(given.label_list, FileKind.LABEL_LIST)
     statistics = LabelStatistics(models, *given.sentence_ends or ())
     with Faults() as faults:
         for _, labels in label_store(given).read_all(given.files, faults):

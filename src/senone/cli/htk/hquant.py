@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from senone.cli.htk.command_line import Arguments, CommandLine, Flag
-from senone.cli.htk.data_flags import SOURCE_FORMAT
+from senone.cli.htk.data_flags import SOURCE_FORMAT, data_files
 from senone.cli.htk.label_flags import LABEL_INPUT_FLAGS, SEGMENT_LABEL, label_store
 from senone.core.errors import Faults, InputError, SenoneError
 from senone.features.htk_data import HtkLoader
@@ -14,7 +14,6 @@ from senone.features.labelled_frames import label_spans
 from senone.features.quantisation import DEFAULT_SIZE, CodebookSettings, Metric, make_codebook
 from senone.features.streams import standard_widths
 from senone.formats.codebook import check_replaceable, write_codebook
-from senone.formats.htk_script import DataFile
 from senone.formats.parameter_kind import ParameterKind
 
 COMMAND_LINE = CommandLine(
@@ -81,7 +80,7 @@ def _for_each_stream(flag: str, pairs: list[tuple[int, int]], defaults: Sequence
 
 
 def _load_frames(given: Arguments) -> tuple[NDArray, ParameterKind]:
-    files, store = list(map(DataFile.parse, given.files)), label_store(given)
+    files, store = data_files(given), label_store(given)
     loaded = list(HtkLoader(given.config, given.source_format, ignoring="V").load_all(files))
     kind, dim, pieces = loaded[0].kind, loaded[0].frames.shape[1], list[NDArray]()
     if kind.base in ("WAVEFORM", "DISCRETE"):

@@ -1,12 +1,13 @@
 """The flags by which every tool finds its labels, and writes them."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from senone.cli.htk.command_line import Arguments, Flag
 from senone.core.errors import SenoneError
 from senone.core.files import StrPath
+from senone.core.inputs import FileKind, note_input, plan_output
 from senone.formats.label_file import LabelFormat
-from senone.formats.label_store import LabelStore, write_labels
+from senone.formats.label_store import LabelStore, label_name, write_labels
 
 
 def _label_format(word: str) -> LabelFormat:
@@ -49,6 +50,8 @@ def label_output_flags(extension_letter: str = "-y", extension: str = "rec") -> 
 
 def label_store(given: Arguments) -> LabelStore:
     """The store that `LABEL_INPUT_FLAGS` or `LABEL_FILE_FLAGS` describe."""
+    for mlf in given.label_mlfs:
+        note_input(mlf, FileKind.MLF)
     return LabelStore(
         given.label_mlfs,
         getattr(given, "label_directory", None),
@@ -57,6 +60,11 @@ def label_store(given: Arguments) -> LabelStore:
     )
 
 
-def write_output_labels(given: Arguments, labels: Iterable[tuple[StrPath, list[str]]]) -> None:
+def write_output_labels(given: Arguments, labels: Sequence[tuple[StrPath, list[str]]]) -> None:
     """Write the `format_labels` lines of each data file where `label_output_flags` say."""
+    if given.output_mlf:
+        plan_output(given.output_mlf, FileKind.MLF)
+    else:
+        for path, _ in labels:
+            plan_output(label_name(path, given.output_directory, given.output_extension), FileKind.LABELS)
     write_labels(labels, given.output_mlf, given.output_directory, given.output_extension)

@@ -7,6 +7,7 @@ from importlib import import_module
 from types import ModuleType
 
 from senone.core.errors import SenoneError
+from senone.core.inputs import guarding_inputs
 
 TOOLS = {
     "HBuild": "hbuild",
@@ -38,7 +39,8 @@ def main(arguments: Sequence[str]) -> None:
         print("       senone htk link DIR           write launchers under the tools' own names")
         print(f"\ntools: {' '.join(sorted(TOOLS))}")
     elif name.lower() in modules:
-        _load(f"senone.cli.htk.{modules[name.lower()]}").main(rest)
+        with guarding_inputs():
+            _load(f"senone.cli.htk.{modules[name.lower()]}").main(rest)
     else:
         raise SenoneError(f"there is no HTK tool {name!r} here; choose from {', '.join(sorted(TOOLS))}")
 

@@ -7,8 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from senone.cli.htk.command_line import Arguments, Flag
+from senone.cli.htk.data_flags import data_files
 from senone.cli.htk.label_flags import label_store
 from senone.core.errors import Faults, InputError, SenoneError
+from senone.core.inputs import FileKind, note_input
 from senone.features.htk_data import HtkLoader, Observations
 from senone.features.labelled_frames import label_spans
 from senone.formats.hmm_set import Discrete, HmmSet
@@ -31,7 +33,7 @@ class ModelData(NamedTuple):
 
 
 def load_data(given: Arguments, hmms: HmmSet) -> ModelData:
-    files, data = list(map(DataFile.parse, given.files)), ModelData([], [], [])
+    files, data = data_files(given), ModelData([], [], [])
     with Faults() as faults:
         for file, loaded in zip(
             files, HtkLoader(given.config, given.source_format).load_all(files), strict=True
@@ -97,6 +99,7 @@ def load_transcripts(
         for name in names:
             with faults.caught():
                 labels = store.labels_for(name)
+                note_input(labels.path, FileKind.LABELS)
                 transcripts.append(labels.names)
                 for index, label in enumerate(transcripts[-1]):
                     if label not in known:

@@ -7,6 +7,7 @@ from pathlib import Path
 from senone.cli.htk.command_line import Arguments, Flag
 from senone.core.errors import SenoneError
 from senone.core.files import StrPath, write_text
+from senone.core.inputs import FileKind, plan_output
 from senone.formats.hmm_reader import read_hmm_set
 from senone.formats.hmm_set import MIN_WEIGHT, HmmSet, MacroName
 from senone.formats.hmm_writer import HmmWriter
@@ -93,5 +94,6 @@ def _write(given: Arguments, hmms: HmmSet, files: Sequence[tuple[StrPath, list[M
         if (target := output_path(given, path)) in texts:
             raise SenoneError(f"two model files have one name, so they cannot both be written to {target}")
         texts[target] = writer.text(macros)
+        plan_output(target, FileKind.MODELS)
     for target, text in texts.items():
         write_text(target, text)
