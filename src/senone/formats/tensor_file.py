@@ -1,6 +1,7 @@
 """Named arrays with a JSON header, in a safetensors file. Nothing in one is ever run."""
 
 import json
+import zlib
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -13,8 +14,11 @@ from numpy.typing import ArrayLike
 
 from senone.core.errors import InputError
 from senone.core.files import StrPath, naming_faults, replacing
+from senone.core.inputs import note_input
 
 FORMAT_VERSION = 1
+
+_CHECKSUM = "crc32"
 
 
 def write_tensors(
@@ -22,18 +26,23 @@ def write_tensors(
 ) -> None:
     # safetensors writes an array's memory as it lies, so a transposed one must be copied first.
     contiguous = {name: np.asarray(values, order="C") for name, values in arrays.items()}
-    described = json.dumps({"kind": kind, "format_version": FORMAT_VERSION, **header})
+    described = {"kind": kind, "format_version": FORMAT_VERSION, **header}
+    described[_CHECKSUM] = _checksum(described, contiguous)
     with replacing(path, durable=True) as file:
-        file.write(safetensors.numpy.save(contiguous, {"senone": described}))
+        file.write(safetensors.numpy.save(contiguous, {"senone": json.dumps(described)}))
 
 
 def read_tensors(path: StrPath, kind: str) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """Read a file, and verify its checksum. The files of senone 0.1.0 have none."""
+    note_input(path)
     try:
         with naming_faults(path), Path(path).open("rb"), safetensors.safe_open(path, "numpy") as file:
             header = _header(file)
-            arrays = {name: file.get_tensor(name) for name in file.offset_keys()}
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (it is no dict)
     except (safetensors.SafetensorError, ValueError) as error:
         raise InputError(path, f"is damaged, or is not a senone {kind} ({error})") from None
+    if _CHECKSUM in header and header.pop(_CHECKSUM) != _checksum(header, arrays):
+        raise InputError(path, "is damaged: its checksum does not match its contents")
     if header.pop("kind", None) != kind:
         raise InputError(path, f"is not a senone {kind}")
     if (version := header.pop("format_version", None)) != FORMAT_VERSION:
@@ -51,6 +60,15 @@ def kind_of(path: StrPath) -> str | None:
     ):
         return _header(file).get("kind")
     return None
+
+
+def _checksum(header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> int:
+    """The CRC-32 covers the header, and each array's name, type, shape and bytes."""
+    checksum = zlib.crc32(json.dumps(header).encode())
+    for name, values in sorted(arrays.items()):
+        checksum = zlib.crc32(json.dumps([name, values.dtype.name, values.shape]).encode(), checksum)
+        checksum = zlib.crc32(values.reshape(-1).view(np.uint8).data, checksum)
+    return checksum
 
 
 def _header(file: safetensors.safe_open) -> dict[str, Any]:
