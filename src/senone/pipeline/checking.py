@@ -14,6 +14,7 @@ from senone.core.errors import Faults, SenoneError, first_few
 from senone.core.progress import SILENT, Progress
 from senone.corpora.corpus import Corpus, Utterance
 from senone.corpora.load import load_corpus
+from senone.corpora.trainable import check_alignable, check_dead_audio
 from senone.features.front_end import extract_features
 from senone.formats.hmm_set import HmmSet
 from senone.formats.parameter_file import ParameterHeader
@@ -47,6 +48,8 @@ from senone.training.transcripts import alignable
 
 logger = logging.getLogger(__name__)
 
+_LABELS_SHOWN = 200
+
 FrameCounts = dict[str, list[int]]
 """By set, the frames of each utterance."""
 
@@ -61,6 +64,8 @@ def check_training(job: TrainJob, progress: Progress = SILENT) -> FrameCounts:
                 for name, index in features.items():
                     _read_frames(index, f"Reading the {name} of {split}", faults, progress)
                 datasets[split] = _sound_dataset(block, features, faults)
+        for name, labels in train.labels.items() if (train := datasets.get("train")) else ():
+            logger.info("%d %s: %s", labels.dim, name, first_few(list(labels.names), _LABELS_SHOWN))
         _check_task(job, datasets, faults)
     return {split: dataset.lengths.tolist() for split, dataset in datasets.items() if dataset}
 
@@ -70,9 +75,12 @@ def check_experiment(settings: AnyExperiment, progress: Progress = SILENT) -> Fr
     with Faults() as faults:
         corpus = load_corpus(settings.corpus, progress, faults)
         announce_corpus(corpus)
+        logger.info("%d phones: %s", len(corpus.phones), " ".join(corpus.phones))
         corpus = _sound_corpus(corpus, _front_ends(settings), faults, progress)
         if not (corpus.train and corpus.dev):
             raise SenoneError("train or dev has no sound utterance, so the recipe itself was not checked")
+        with faults.caught():
+            check_dead_audio(corpus, progress)
         if isinstance(settings, DiscreteExperiment) and settings.label_script:
             corpus = relabelled(corpus, settings.label_script)
         with faults.caught():
@@ -166,12 +174,7 @@ def _sound_corpus(
 
 
 def _name_unalignable(corpus: Corpus, front_end: FrontEndSettings, num_states: int) -> None:
-    short = [
-        u.key
-        for u in corpus.train + corpus.dev
-        if front_end.num_frames(u.num_samples, u.rate) < num_states * len(u.segments)
-    ]
-    if short:
+    if short := check_alignable(corpus, front_end.num_frames, num_states):
         logger.warning("%d utterances have fewer frames than states: %s", len(short), first_few(short))
 
 

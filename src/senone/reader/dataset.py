@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from senone.core.errors import Faults, InputError, SenoneError, first_few
+from senone.core.left_out import refuse_most
 from senone.core.segment import FRAME_100NS
 from senone.formats.mlf import read_mlf
 from senone.reader.feature_index import FeatureIndex, index_features
@@ -22,6 +24,12 @@ CHUNK_FRAMES = 90_000
 MAX_FRAMES = 2**31 - 1
 
 
+class LeftOut(NamedTuple):
+    keys: list[str]
+    frames: int
+    reason: str
+
+
 @dataclass(frozen=True)
 class Dataset:
     """Frames are numbered through all the utterances, in the order of the primary stream's list."""
@@ -30,6 +38,9 @@ class Dataset:
     labels: dict[str, LabelIndex]
     chunk_frames: int = field(default_factory=lambda: CHUNK_FRAMES)
     """A chunk, the unit that is loaded and freed, ends once it has more frames than this."""
+    left_out: tuple[LeftOut, ...] = ()
+    is_training_set: bool = False
+    """A training set must keep at least half of its utterances and of its frames."""
 
     @property
     def primary(self) -> FeatureIndex:
@@ -89,10 +100,23 @@ class Dataset:
         kept = [index for index, out in enumerate(unwanted) if not out]
         if not kept:
             raise InputError(self.primary.scp_file, f"no utterance is left: all {len(names)} {reason}")
+        gone = LeftOut(names, int(self.lengths[np.array(unwanted)].sum()), reason)
+        rest = replace(self.select(kept), left_out=(*self.left_out, gone))
+        if self.is_training_set:
+            rest = rest.for_training()
         logger.warning(
             "left out %d of %d utterances, which %s: %s", len(names), len(unwanted), reason, ", ".join(names)
         )
-        return self.select(kept)
+        return rest
+
+    def for_training(self) -> "Dataset":
+        """The set is refused if most of it is left out, for all reasons together, so far or later."""
+        why = "; ".join(f"{len(each.keys)} {each.reason} ({first_few(each.keys)})" for each in self.left_out)
+        utterances = sum(len(each.keys) for each in self.left_out)
+        frames = sum(each.frames for each in self.left_out)
+        refuse_most(utterances, utterances + len(self.keys), "utterances", why)
+        refuse_most(frames, frames + self.num_frames, "frames", why)
+        return replace(self, is_training_set=True)
 
     def select(self, utterances: Sequence[int]) -> "Dataset":
         return replace(

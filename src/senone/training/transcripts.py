@@ -9,6 +9,8 @@ from senone.training.task import Task
 
 def alignable(task: Task, dataset: Dataset, role: str) -> Dataset:
     """Check the CTC transcripts, and leave out utterances that have too few frames for theirs."""
+    if role == "training":
+        dataset = dataset.for_training()
     for name, output in task.ctc_outputs.items():
         index = dataset.labels[name]
         with Faults() as faults:
