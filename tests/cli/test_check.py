@@ -144,3 +144,37 @@ def test_a_fault_that_two_sets_share_is_named_once(htk_files, capsys, tmp_path):
     lists = (f"{block}.labels.labelMappingFile=both.list" for block in ("reader", "cvReader"))
     message = fails(capsys, "check", *(each for each in htk_files if "Mapping" not in each), *lists)
     assert message == f"senone: error: {tmp_path}/both.list:3: the label 'a' is also on line 1\n"
+
+
+def test_the_phones_and_dead_audio_are_named(corpus, capsys):
+    root, arguments, rows = corpus
+    for index, level in ((1, 0), (9, 77)):
+        write(root / f"wav/u{index:03}.wav", wav_bytes(np.full(rows[index][-1][1], level)))
+    senone("check", "recipe=timit/gmm", *arguments)
+    lines = "".join(capsys.readouterr()).splitlines()
+    assert "7 phones: aa iy m r s sil t" in lines
+    [dead] = [line for line in lines if "are dead" in line]
+    assert [path[-8:] for path in dead.rpartition(": ")[2].split(", ")] == ["u001.wav", "u009.wav"]
+
+
+@pytest.mark.parametrize("command", ["check", "run"])
+def test_reasons_for_leaving_out_most_of_training_add_up(corpus, capsys, command):
+    root, arguments, _ = corpus
+    for index in (0, 1, 2):
+        write(root / f"lab/u{index:03}.lab", "aa iy " * 200)
+    for index in (3, 5, 6):
+        write(root / f"wav/u{index:03}.wav", wav_bytes(np.arange(48000) % (50 + index)))
+        write(root / f"lab/u{index:03}.lab", "aa iy")
+    message = fails(capsys, command, "recipe=timit/ctc", *arguments, *TINY, "reader.maxUtteranceLength=250")
+    assert "most of training would be left out, 6 of 10 utterances: 3 have more labels" in message
+    assert "3 are over maxUtteranceLength" in message
+
+
+@pytest.mark.parametrize("recipe", ["timit/gmm", "timit/dnn"])
+def test_a_corpus_that_mostly_cannot_be_aligned(corpus, capsys, recipe):
+    root, arguments, _ = corpus
+    for index in range(7):
+        write(root / f"lab/u{index:03}.lab", "aa iy " * 40)
+    assert "6 of 10 utterances: they have fewer frames" in fails(
+        capsys, "check", f"recipe={recipe}", *arguments
+    )

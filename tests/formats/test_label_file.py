@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from senone.core.errors import SenoneError
 from senone.core.segment import Segment
-from senone.formats.label_file import LabelFormat, format_labels, read_labels
+from senone.formats.label_file import LabelFormat, format_labels, read_labels, read_labels_as_htk
 from tests.support.text_tools import NAMES, QUICK, write
 
 pytest_plugins = ["tests.support.scratch"]
@@ -24,7 +24,7 @@ SEGMENTS = st.builds(
 @QUICK
 @given(st.lists(st.lists(SEGMENTS, max_size=3).map(tuple), min_size=1, max_size=2))
 def test_round_trip(versions):
-    labels = read_labels(write("a.lab", "\n".join(format_labels(*versions))))
+    labels = read_labels_as_htk(write("a.lab", "\n".join(format_labels(*versions))))
     assert [version.segments for version in (labels, *labels.alternatives)] == versions
 
 
@@ -43,7 +43,7 @@ def test_round_trip(versions):
     ],
 )
 def test_htk_lines(line, segment):
-    assert read_labels(write("a.lab", line)).segments == (segment,)
+    assert read_labels_as_htk(write("a.lab", line)).segments == (segment,)
 
 
 def test_timit_labels_take_the_sample_rate_and_no_quoting():
@@ -80,4 +80,4 @@ def test_an_untidy_esps_file_keeps_its_line_numbers():
 )
 def test_faults(format, text, message):
     with pytest.raises(SenoneError, match=message):
-        read_labels(write("a", text), LabelFormat(format))
+        read_labels_as_htk(write("a", text), LabelFormat(format))

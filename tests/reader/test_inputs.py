@@ -185,11 +185,16 @@ def test_streams_are_joined_by_key_not_by_line(read, tmp_path):
         read(other={"scpFile": other})
 
 
-@pytest.mark.parametrize("body", ["p\np\nq\n", "0 100000 p\n100000 100000 p\n100000 400000 q\n"])
+@pytest.mark.parametrize("body", ["p\np\nq\n", "p p\nq\n", "0 100000 p\n100000 100000 p\n100000 400000 q\n"])
 def test_a_transcript_keeps_every_label_whether_untimed_or_shorter_than_a_frame(read, body):
     given = {"mlf": MLF.replace("0 200000 p\n200000 400000 q\n", body), "labels": {"phoneBoundaries": True}}
     ids, marks = read(**given)[1], read(**given, want="boundaries")[1]
     assert np.array(ids)[marks].tolist() == [0, 0, 1, 2]
+
+
+def test_a_label_is_not_taken_for_another_without_its_backslash(read):
+    with pytest.raises(SenoneError, match=r"l\.mlf:7: the label .* is not in"):
+        read(mlf=MLF.replace(" r", " r\\`"), names="p\nq\nr`\n")
 
 
 def test_a_length_fault_explains_a_frame_shift_other_than_10_ms(read, tmp_path):

@@ -2,22 +2,22 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from senone.core.errors import Faults, InputError, first_few
 from senone.core.files import numbered_lines
 from senone.core.segment import Segment
 from senone.corpora.walk import AUDIO_SUFFIXES, Found
-from senone.formats.dictionary import Dictionary, read_dictionary
-from senone.formats.label_file import Labels, entry_labels
+from senone.formats.dictionary import Dictionary
+from senone.formats.label_file import Labels, parse_labels
 from senone.formats.label_store import is_mlf
+from senone.formats.lexicon import VARIANT_NUMBER, read_lexicon
 from senone.formats.mlf import read_mlf
+from senone.formats.written_names import PhoneSpellings
 
 SENTENCE_START, SENTENCE_END, SILENCE = "<s>", "</s>", "sil"
 
 _SPHINX_LINE = re.compile(r"(.*\s)?\(([^()]+)\)")
-_VARIANT_NUMBER = re.compile(r"(?<=.)\(\d+\)$")
 
 
 def read_mlf_entries(paths: Sequence[Path], faults: Faults) -> dict[Found, Labels]:
@@ -29,7 +29,7 @@ def read_mlf_entries(paths: Sequence[Path], faults: Faults) -> dict[Found, Label
                     cause = "this entry points to a folder of label files; name that in corpus.labelFolder"
                     raise InputError(path, cause, entry.line)
                 name = entry.name.rpartition(".")[0] or entry.name
-                entries[_entry(name, path, entry.line)] = entry_labels(path, entry)
+                entries[_entry(name, path, entry.line)] = parse_labels(path, entry.numbered_lines)
     return entries
 
 
@@ -66,25 +66,21 @@ def _entry(name: str, path: Path, line: int) -> Found:
 
 
 def read_dictionaries(paths: Sequence[Path], transcripts: Sequence[Path]) -> Dictionary:
-    """The files as one. Sphinx's `WORD(2)` is a further pronunciation of `WORD`.
+    """The files count as one.
 
-    HTK's quoting applies only if the transcripts are MLFs, so that a word is spelt alike in both.
+    Words lose HTK's quotes only if the transcripts are MLFs, so that a word is spelt alike in both.
     """
     joined: Dictionary = {}
+    spellings = PhoneSpellings()
     for path in paths:
-        for spelling, pronunciations in read_dictionary(path, raw=not any(map(is_mlf, transcripts))).items():
-            word = _VARIANT_NUMBER.sub("", spelling)
-            renamed = (
-                replace(each, word=word, output=word if each.output == spelling else each.output)
-                for each in pronunciations
-            )
-            joined[word] = (*joined.get(word, ()), *renamed)
+        for each in read_lexicon(path, spellings, quoted_words=any(map(is_mlf, transcripts))):
+            joined[each.word] = (*joined.get(each.word, ()), each)
     return joined
 
 
 def spoken_words(transcript: Labels) -> tuple[str, ...]:
     """The words without the sentence marks, which some transcripts have and others lack."""
-    words = (_VARIANT_NUMBER.sub("", word) for word in transcript.names)
+    words = (VARIANT_NUMBER.sub("", word) for word in transcript.names)
     return tuple(word for word in words if word not in (SENTENCE_START, SENTENCE_END))
 
 
@@ -93,9 +89,11 @@ def pronounce(transcript: Labels, dictionary: Dictionary) -> Labels:
     if not transcript.segments:
         return transcript
     words = spoken_words(transcript)
-    if unknown := [word for word in dict.fromkeys(words) if word not in dictionary]:
-        index = [_VARIANT_NUMBER.sub("", word) for word in transcript.names].index(unknown[0])
-        raise transcript.fault(index, f"corpus.dictionary lacks {first_few(list(map(repr, unknown)))}")
+    known = (word for word in words if word in dictionary and dictionary[word][0].models)
+    if unknown := sorted(set(words).difference(known), key=words.index):
+        index = [VARIANT_NUMBER.sub("", word) for word in transcript.names].index(unknown[0])
+        lack = "has no phones for" if unknown[0] in dictionary else "lacks"
+        raise transcript.fault(index, f"corpus.dictionary {lack} {first_few(list(map(repr, unknown)))}")
     phones = [
         phone
         for word in (SENTENCE_START, *words, SENTENCE_END)

@@ -3,22 +3,19 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
-from itertools import pairwise
 from typing import NamedTuple
 
-from senone.core.errors import Faults, InputError, first_few
+from senone.core.errors import Faults, InputError, SenoneError
 from senone.core.progress import Progress
-from senone.core.segment import TICKS_PER_SECOND
 from senone.corpora.corpus import Utterance
+from senone.corpora.coverage import Coverage
 from senone.corpora.walk import Found
 from senone.formats.audio import AudioInfo, AudioSource, audio_info
-from senone.formats.label_file import Labels
+from senone.formats.label_file import SHARED_TIMES, Labels
+from senone.formats.written_names import PhoneSpellings
 
-MAX_OVERRUN_SECONDS = 0.1
-MAX_OVERLAP_SECONDS = 0.001
-MIN_LABELLED_SHARE = 0.1
-"""Labels that cover less of their audio than this are in another time unit, or are another file's."""
-NOTABLE_GAP_SECONDS, NOTABLE_TAIL_SECONDS = 0.01, 0.5
+_PHONES_ABOVE = 0.8
+"""Where more of the further names on timed lines than this are phones, they are no words."""
 _ANY_RATE = 16000  # to check labels by when no audio can be read
 
 
@@ -55,7 +52,7 @@ class UtteranceReader:
         so that the split can be checked in the same pass.
         """
         infos: dict[str, AudioInfo] = {}
-        utterances, unlabelled = [], []
+        utterances, all_labels, coverage = [], [], Coverage()
         with self._progress.task("Reading the corpus", 2 * len(drafts)) as advance:
             for draft in drafts:
                 with self._faults.caught():
@@ -72,18 +69,21 @@ class UtteranceReader:
                 with self._faults.caught():
                     labels = draft.read_labels(rate or _ANY_RATE)
                     _check_labels(draft, labels, known_phones)
+                    if not draft.words:  # a dictionary's phones are checked there
+                        all_labels.append(labels)
                     if utterance.num_samples:
                         labelled = replace(utterance, segments=labels.segments)
-                        if labelled.is_timed and _check_times(labelled, labels):
-                            unlabelled.append(draft.key)
+                        if labelled.is_timed:
+                            coverage.add(labelled, labels)
                         utterance = labelled
                 utterances.append(utterance)
                 advance(1)
-        if unlabelled:
-            self._remarks.append(
-                f"The labels leave gaps, or end over {NOTABLE_TAIL_SECONDS} s early, in {len(unlabelled)} "
-                f"utterances ({first_few(unlabelled)}). The phone before each such stretch covers it."
-            )
+        with self._faults.caught():
+            coverage.check()
+        with self._faults.caught():
+            _check_levels(all_labels)
+        _check_spellings(all_labels, self._faults)
+        self._remarks += coverage.remarks
         return utterances
 
 
@@ -107,21 +107,31 @@ def _check_labels(draft: Draft, labels: Labels, known_phones: Collection[str] | 
         raise labels.fault(index, f"unknown phone {names[index]!r}")
 
 
-def _check_times(utterance: Utterance, labels: Labels) -> bool:
-    """Refuse times that cannot be right, and say whether a notable stretch has no label."""
-    _, starts, ends, *_ = zip(*utterance.segments, strict=True)
-    last_end = ends[-1] / TICKS_PER_SECOND
-    if not MIN_LABELLED_SHARE * utterance.seconds <= last_end <= utterance.seconds + MAX_OVERRUN_SECONDS:
-        cause = (
-            f"the labels end at {last_end:.6g} s, but {utterance.audio.path} lasts {utterance.seconds:.6g} s"
-        )
-        advice = "are they this file's, and in the right unit (corpus.timeUnit)?"
-        raise labels.fault(len(ends) - 1, f"{cause}; {advice}")
-    has_gap = False
-    if starts[1:] != ends[:-1]:
-        for index, ((_, end), (start, _)) in enumerate(pairwise(zip(starts, ends, strict=True)), 1):
-            gap = (start - end) / TICKS_PER_SECOND
-            if gap < -MAX_OVERLAP_SECONDS or start < starts[index - 1]:
-                raise labels.fault(index, f"this label starts {-gap:.6g} s before the previous one ends")
-            has_gap |= gap > NOTABLE_GAP_SECONDS
-    return has_gap or utterance.seconds - last_end > NOTABLE_TAIL_SECONDS
+def _check_spellings(files: Sequence[Labels], faults: Faults) -> None:
+    if not any(labels.written for labels in files):
+        return
+    spellings, seen = PhoneSpellings(), set[str]()
+    for labels in files:
+        for index, written in enumerate(labels.written or labels.names):
+            if written not in seen:
+                seen.add(written)
+                try:
+                    spellings.add(written, f"{labels.path}:{labels.lines[index]}")
+                except SenoneError as error:
+                    faults.add(labels.fault(index, str(error)))
+
+
+def _check_levels(files: Sequence[Labels]) -> None:
+    """A name after a timed phone is its word, which is passed over, so it must not be a further phone."""
+    above = [
+        (name, labels, index)
+        for labels in files
+        for index, segment in enumerate(labels.segments)
+        for name, _ in segment.above
+        if name != segment.name
+    ]
+    phones = {name for labels in files for name in labels.names} if above else set()
+    misread = [(labels, index) for name, labels, index in above if name in phones]
+    if len(misread) > _PHONES_ABOVE * len(above):
+        labels, index = misread[0]
+        raise labels.fault(index, SHARED_TIMES)

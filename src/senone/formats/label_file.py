@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from enum import Enum
+from itertools import takewhile
 from typing import NamedTuple
 
 from senone.core.errors import Faults, InputError, SenoneError
@@ -10,11 +11,16 @@ from senone.core.files import StrPath, numbered_lines
 from senone.core.segment import TICKS_PER_SECOND, Segment, Transcription
 from senone.formats.htk_strings import is_number, quote_string, split_tokens
 from senone.formats.mlf import HEADER, MlfEntry
+from senone.formats.written_names import are_bare_names, split_fields, unquoted
 
 ALTERNATIVE = "///"
+SHARED_TIMES = "several phones share this line's times; give each its own line and times, or remove all times"
 _TRIPHONE = re.compile(r"(?:[^+-]+-)?([^+]+)(?:\+[^+]+)?")
 _COMMON_LINE = re.compile(r"(\d{1,18}) (\d{1,18}) ([A-Za-z][\w#+-]*)(?: (-?\d+\.\d+))?", re.ASCII)
 """Most lines are like this, and reading them in one step halves the time."""
+_QUOTING = re.compile(r"""["'\\]""")
+_MAX_LEVELS = 3
+"""HVite writes the state, the model and the word."""
 _MAX_TIME_100NS = 2**62
 _MILLISECOND = TICKS_PER_SECOND // 1000
 
@@ -37,6 +43,8 @@ class Labels(NamedTuple):
     """The line of `path` that holds each segment."""
     alternatives: tuple["Labels", ...] = ()
     """The further transcriptions, after each `///`. Training and scoring do not use them."""
+    written: tuple[str, ...] = ()
+    """Each name as the file spells it, if any has quotes or backslashes."""
 
     @property
     def names(self) -> list[str]:
@@ -48,14 +56,59 @@ class Labels(NamedTuple):
 
 
 def read_labels(path: StrPath, format: LabelFormat = LabelFormat.HTK, sample_rate: float = 16000) -> Labels:
-    """`sample_rate` is the number of time units in a second, for TIMIT's format only: 1 reads seconds."""
-    return _parse(path, numbered_lines(path), format, sample_rate)
+    """This reads labels as people write them; see `parse_labels`.
+
+    `sample_rate` is the number of time units in a second, for TIMIT's format only: 1 reads seconds.
+    """
+    return parse_labels(path, list(numbered_lines(path)), format, sample_rate)
+
+
+def parse_labels(
+    path: StrPath, lines: list[tuple[int, str]], format: LabelFormat = LabelFormat.HTK, rate: float = 16000
+) -> Labels:
+    """Without times, every name on a line is a label. Quotes are HTK's only where HTK would write them."""
+    has_quoting = bool(_QUOTING.search("".join(line for _, line in lines)))
+    first_version = list(takewhile(lambda each: each[1] != ALTERNATIVE, lines))
+    rows = [split_fields(line) for _, line in first_version]
+    if format is not LabelFormat.ESPS and [HEADER] not in rows and are_bare_names(rows):
+        labels = _bare_names(path, [number for number, _ in first_version], rows)
+    else:
+        if has_quoting and format is LabelFormat.HTK:
+            lines = [(number, " ".join(map(_kept_whole, split_fields(line)))) for number, line in lines]
+        labels = _parse(path, lines, format, rate)
+        for index, segment in enumerate(labels.segments):
+            if len(segment.above) >= _MAX_LEVELS:
+                raise labels.fault(index, SHARED_TIMES)
+    if not has_quoting:
+        return labels
+    segments = tuple(segment._replace(name=unquoted(segment.name)) for segment in labels.segments)
+    return labels._replace(segments=segments, written=tuple(labels.names))
+
+
+def _kept_whole(field: str) -> str:
+    return quote_string(field) if _QUOTING.search(field) else field
+
+
+def _bare_names(path: StrPath, numbers: list[int], rows: list[list[str]]) -> Labels:
+    seconds = {row[1]: number for number, row in zip(numbers, rows, strict=True) if len(row) == 2}
+    widths = list(map(len, rows))
+    is_mostly_single = len(rows) > 3 and max(widths) == 2 and widths.count(1) > widths.count(2)
+    if is_mostly_single and seconds.keys().isdisjoint(row[0] for row in rows):
+        name, number = next(iter(seconds.items()))
+        cause = f"{name} may be the next label, or the word that starts here"
+        raise InputError(path, f"{cause}; give it a line of its own, or remove it", number)
+    places = tuple(number for number, row in zip(numbers, rows, strict=True) for _ in row)
+    return Labels(path, tuple(Segment(name) for row in rows for name in row), places)
+
+
+def read_labels_as_htk(path: StrPath, format: LabelFormat = LabelFormat.HTK) -> Labels:
+    """HTK's tools take further names on a line for higher levels, and all quotes for their own."""
+    return _parse(path, numbered_lines(path), format, 16000)
 
 
 def entry_labels(path: StrPath, entry: MlfEntry, format: LabelFormat = LabelFormat.HTK) -> Labels:
-    """The labels of an entry of the MLF `path`."""
-    lines = [(number, line) for number, line in enumerate(entry.body, entry.line + 1) if line]
-    return _parse(path, lines, format, 16000)
+    """This reads an entry of the MLF `path` as HTK's tools do."""
+    return _parse(path, entry.numbered_lines, format, 16000)
 
 
 def _parse(path: StrPath, lines: Iterable[tuple[int, str]], format: LabelFormat, rate: float) -> Labels:

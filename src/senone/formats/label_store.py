@@ -8,7 +8,7 @@ from pathlib import Path
 
 from senone.core.errors import Faults, InputError, SenoneError, first_few
 from senone.core.files import StrPath, numbered_lines, write_text
-from senone.formats.label_file import LabelFormat, Labels, entry_labels, read_labels
+from senone.formats.label_file import LabelFormat, Labels, entry_labels, read_labels_as_htk
 from senone.formats.mlf import HEADER, MlfEntry, read_mlf, write_mlf
 
 log = logging.getLogger(__name__)
@@ -103,11 +103,11 @@ class LabelStore:
                 return entry_labels(path, entry, self.format)
             for candidate in _redirected(path, entry, name):
                 if candidate.is_file():
-                    return read_labels(candidate, self.format)
+                    return read_labels_as_htk(candidate, self.format)
         if self.mlfs and not Path(name).exists():
             searched = first_few(list(map(str, self.mlfs)))
             raise InputError(name, f"no entry of {searched} matches this name, and there is no such file")
-        return read_labels(name, self.format)
+        return read_labels_as_htk(name, self.format)
 
     def read_all(self, files: Iterable[str], faults: Faults) -> Iterator[tuple[str, Labels]]:
         """A tool's label files, and every entry of those that are MLFs, by name. Bad ones go to `faults`."""

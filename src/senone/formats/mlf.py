@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from senone.core.errors import InputError, SenoneError
+from senone.core.errors import InputError
 from senone.core.files import StrPath, replacing, stripped_lines
-from senone.formats.htk_strings import QUOTED_STRING, unquote
+from senone.formats.written_names import unquoted
 
 HEADER = "#!MLF!#"
 
@@ -28,15 +28,10 @@ class MlfEntry(NamedTuple):
         """The pattern with the letters that HTK wrote in octal. Other backslashes part Windows folders."""
         return _OCTAL_BYTES.sub(lambda match: unquoted(match[0]), self.pattern)
 
-
-def unquoted(written: str) -> str:
-    """Without HTK's quotes and escapes. What HTK cannot have written, such as SAMPA's `"a`, stays."""
-    if written[0] in "\"'" and not re.fullmatch(QUOTED_STRING, written):
-        return written
-    try:
-        return unquote(written)
-    except SenoneError:
-        return written
+    @property
+    def numbered_lines(self) -> list[tuple[int, str]]:
+        """The lines of the body that are not blank, each with its number in the file."""
+        return [(number, line) for number, line in enumerate(self.body, self.line + 1) if line]
 
 
 def read_mlf(path: StrPath) -> Iterator[MlfEntry]:
@@ -79,4 +74,5 @@ def write_mlf(path: StrPath, entries: Iterable[tuple[str, Iterable[str]]]) -> No
     with replacing(path) as file:
         file.write(f"{HEADER}\n".encode())
         for pattern, body in entries:
-            file.write("\n".join([f'"{pattern}"', *body, ".\n"]).encode())
+            lines = ('"."' if line == "." else line for line in body)  # a bare dot would end the entry
+            file.write("\n".join([f'"{pattern}"', *lines, ".\n"]).encode())

@@ -13,8 +13,9 @@ from senone.core.errors import Faults, InputError, SenoneError, gathering
 from senone.core.segment import FRAME_100NS
 from senone.formats.htk_strings import is_number
 from senone.formats.label_list import read_label_list
-from senone.formats.mlf import MlfEntry, read_mlf, unquoted
+from senone.formats.mlf import MlfEntry, read_mlf
 from senone.formats.scp import key_of, read_path_list
+from senone.formats.written_names import are_bare_names, unquoted
 from senone.reader.keys import endings, join_keys
 from senone.reader.settings import LabelStream
 
@@ -137,18 +138,21 @@ class _EntryParser:
         self.rows = [line.split() for line in entry.body if line]
 
     def fault(self, row: int, cause: str) -> InputError:
-        lines = [self.entry.line + 1 + index for index, line in enumerate(self.entry.body) if line]
-        return InputError(self.file, cause, lines[row])
+        return InputError(self.file, cause, self.entry.numbered_lines[row][0])
 
     def runs(self, ids: dict[str, int]) -> Runs:
         if not self.rows:
             raise InputError(self.file, f'the entry "{self.entry.pattern}" has no labels', self.entry.line)
         widths = list(map(len, self.rows))
         columns = list(zip(*self.rows, strict=False))
+        rows: Sequence[int] = range(len(widths))
         if self.stream.label_mapping_file is None:
             if bad := [row for row, width in enumerate(widths) if width != 4]:
                 raise self.fault(bad[0], "without a labelMappingFile, a line is: start end name id")
             labels, ends = columns[3], self.ends(columns)
+        elif self.stream.phone_boundaries and are_bare_names(self.rows):
+            labels, ends = tuple(label for row in self.rows for label in row), None
+            rows = np.repeat(rows, widths).tolist()
         elif min(widths) >= 3 and not _is_untimed(self.rows[0], ids):
             labels, ends = columns[2], self.ends(columns)
         elif not _is_untimed(self.rows[0], ids):
@@ -162,7 +166,8 @@ class _EntryParser:
                 np.array([ids[label] for label in labels], np.int32), ends, self.file, self.entry.line
             )
         except KeyError as error:
-            raise self.fault(labels.index(error.args[0]), self.unknown(error.args[0], len(ids))) from None
+            label = error.args[0]
+            raise self.fault(rows[labels.index(label)], self.unknown(label, len(ids))) from None
 
     def unknown(self, label: str, count: int) -> str:
         if self.stream.label_mapping_file is None:
