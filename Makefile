@@ -7,6 +7,7 @@
 #   make install | test | test-gpu | lint
 #
 # VENV=DIR names another environment than .venv, and PYTHON= the interpreter that makes it.
+# CUDA=12 or CUDA=13 installs for a GPU that this machine does not have, and CUDA=none for no GPU.
 # With PYTHON=python3, bench and test-gpu use that interpreter's own packages, and need no network.
 
 OWN_PYTHON := $(filter command line,$(origin PYTHON))
@@ -14,8 +15,20 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 FROM_CHECKOUT = PYTHONPATH="$$PWD/src$${PYTHONPATH:+:$$PYTHONPATH}" $(if $(OWN_PYTHON),$(PYTHON),$(BIN)/python)
-CUDA := $(shell nvidia-smi -L >/dev/null 2>&1 && echo cuda)
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
+PIP := $(BIN)/python -m pip --disable-pip-version-check
+INSTALL := $(PIP) install --quiet --editable
+
+# The newest CUDA that the driver and every card can run: 13, 12, or "old" for neither.
+SUITED := $(shell nvidia-smi -L 2>/dev/null | grep -q '^GPU' && \
+	nvidia-smi --query-gpu=driver_version,compute_cap --format=csv,noheader 2>/dev/null | awk -F, ' \
+		$$1 + 0 < 580 || $$2 + 0 < 7.5 { twelve = 1 } \
+		$$1 + 0 < 525 || $$2 + 0 < 5.2 { old = 1 } \
+		END { print((old || !NR) ? "old" : twelve ? 12 : 13) }')
+# An installed CUDA stays unless the GPU needs the other. CUDA 12 runs wherever 13 does.
+PRESENT := $(patsubst $(VENV)/installed-cuda%,%,$(wildcard $(VENV)/installed-cuda1[23]))
+CUDA := $(firstword $(filter 12,$(SUITED) $(PRESENT)) $(filter 13,$(SUITED) $(PRESENT)) none)
+$(if $(filter 12 13 none,$(CUDA)),,$(error CUDA is 12, 13 or none, not "$(CUDA)"))
+INSTALLED := $(VENV)/installed $(if $(filter none,$(CUDA)),,$(VENV)/installed-cuda$(CUDA))
 
 # The folders reach the shell through the environment, unexpanded, so that any character is safe in them.
 export SENONE_TIMIT := $(value TIMIT)
@@ -42,12 +55,15 @@ train-atr: install
 sweep: install
 	@$(BIN)/senone run --multirun $(SWEEP_KEYS) $(value ARGS)
 
-install: $(VENV)/installed
+install: $(INSTALLED)
+ifeq ($(SUITED),old)
+	@echo "JAX cannot use this GPU: it needs driver 525 and compute capability 5.2, or later" >&2
+endif
 
 test: $(VENV)/installed-dev
 	$(BIN)/python -m pytest --numprocesses=2 $(value ARGS)
 
-test-gpu: $(if $(OWN_PYTHON),,$(VENV)/installed-dev)
+test-gpu: $(if $(OWN_PYTHON),,install $(VENV)/installed-dev)
 	$(FROM_CHECKOUT) -c "import jax; print(jax.devices('gpu'))"
 	$(FROM_CHECKOUT) -m pytest tests/nets tests/search tests/hmm tests/training --ignore=tests/training/test_parallel.py $(value ARGS)
 
@@ -63,7 +79,16 @@ bench: $(if $(OWN_PYTHON),,install)
 $(VENV)/installed: pyproject.toml
 	@echo "Installing senone into $(VENV) (about a minute, once)"
 	@test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
-	@$(INSTALL) ".$(if $(CUDA),[cuda])"
+	@$(INSTALL) .
+	@touch $@
+
+# The packages of another CUDA go first, because they have files and plugin names in common with these.
+$(VENV)/installed-cuda%: $(VENV)/installed
+	@echo "Installing JAX for CUDA $* (a few GB, once)"
+	@rm -f $(VENV)/installed-cuda*
+	@$(PIP) freeze | grep -Eo '^(jax-cuda[0-9]+-[a-z]+|nvidia-(cudnn|nccl|nvshmem)-cu[0-9]+)' | grep -v $* \
+		| xargs -r $(PIP) uninstall --quiet --yes
+	@$(INSTALL) ".[cuda$*]"
 	@touch $@
 
 $(VENV)/installed-dev: $(VENV)/installed
