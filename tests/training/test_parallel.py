@@ -48,7 +48,7 @@ def alone(request, command, tmp_path_factory):
 
 def test_four_devices(alone, command, tmp_path):
     mode, want = alone
-    together(command(mode, tmp_path, "parallel.devices=4"))
+    together(command(mode, tmp_path, "parallel.devices=4", "device=cpu"))
     assert metrics(tmp_path) == want
 
 

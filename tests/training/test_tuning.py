@@ -29,3 +29,17 @@ def test_freed_memory_is_reused_and_the_reserve_takes_none():
     growth_kib, first, second = map(int, output.split())
     assert growth_kib < 16 * 1024
     assert second < first / 10
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc's allocator is tuned")
+def test_no_address_space_is_reserved_under_a_limit():
+    script = """
+import resource
+from senone.training.tuning import tune_process
+pages = lambda: int(open("/proc/self/statm").read().split()[0])
+resource.setrlimit(resource.RLIMIT_AS, (2**36, resource.getrlimit(resource.RLIMIT_AS)[1]))
+before = pages()
+tune_process()
+print((pages() - before) * resource.getpagesize())
+"""
+    assert int(subprocess.check_output([sys.executable, "-c", script])) < 2**24

@@ -9,6 +9,7 @@ from importlib import import_module
 
 import senone
 from senone.core.errors import SenoneError
+from senone.training.ownership import own_process
 
 COMMANDS = {
     "run": ("run", "from a corpus to a phone error rate"),
@@ -25,15 +26,17 @@ COMMANDS = {
     "htk": ("htk.main", "HTK's tools, with HTK's flags: senone htk TOOL ..."),
 }
 _OWN_HELP = ("htk",)
-_RESUMING = ("run", "train", "cntk")
+_RUNS = ("run", "train")
+_RESUMING = (*_RUNS, "cntk")
 _HELP = ("-h", "--help")
 ERROR_PREFIX = "senone: error: "
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    _fill_closed_streams()
     try:
-        with _remarks_shown():
+        with _remarks_shown(), own_process(is_run=arguments[0] in _RUNS):
             _dispatch(*arguments)
         sys.stdout.flush()
     except BrokenPipeError:  # as under `| head`
@@ -50,6 +53,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"senone: stopped{advice}", file=sys.stderr)
         return 130
     return 0
+
+
+def _fill_closed_streams() -> None:
+    """A closed stream becomes the null device, or else the next file to be opened would take its number."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, os.fdopen(os.open(os.devnull, os.O_RDWR), mode, errors="replace"))
 
 
 def _dispatch(name: str, *arguments: str) -> None:

@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Callable
 from pathlib import Path
 
+from senone.core.errors import SenoneError
 from senone.core.files import locked, write_text
 from senone.core.plain import to_plain
 
@@ -15,7 +16,10 @@ _RECORD, _CONTENTS = ".checksums", "[!.]*"
 
 
 def cache_home() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "senone"
+    try:
+        return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "senone"
+    except RuntimeError:  # as for a container's user without a name
+        raise SenoneError("there is no home folder for the cache; set XDG_CACHE_HOME to a folder") from None
 
 
 def fingerprint(*parts: object) -> str:

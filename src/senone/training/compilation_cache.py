@@ -1,5 +1,6 @@
 """JAX's cache of compiled programs, kept in the user's cache."""
 
+import os
 import re
 import warnings
 from typing import Any
@@ -7,18 +8,26 @@ from typing import Any
 import jax
 
 from senone.core.cache import cache_home
-from senone.core.files import naming_faults
+from senone.core.errors import SenoneError
 
 _UNREADABLE = re.compile(r"Error reading persistent compilation cache entry for '([\w.<>-]+)'")
+_UNWRITTEN = "Error writing persistent compilation cache entry"
 
 
 def keep_compilations() -> None:
-    """A cache that the user has given JAX is left alone."""
+    """A cache that the user has given JAX is left alone. With none that can be written, JAX compiles anew."""
+    if "JAX_PERSISTENT_CACHE_ENABLE_XLA_CACHES" not in os.environ:
+        # Processes that compile side by side remove each other's files from XLA's autotuning cache.
+        jax.config.update("jax_persistent_cache_enable_xla_caches", "none")
     if jax.config.jax_compilation_cache_dir:  # type: ignore[attr-defined]
         return
-    folder = cache_home() / "compilations"
-    with naming_faults(folder):
+    try:
+        folder = cache_home() / "compilations"
         folder.mkdir(parents=True, exist_ok=True, mode=0o700)  # private, as its contents are run
+    except (OSError, SenoneError):
+        return
+    if not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
+        return
     jax.config.update("jax_compilation_cache_dir", str(folder))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
     show_warning = warnings.showwarning
@@ -29,7 +38,7 @@ def keep_compilations() -> None:
         if damaged := _UNREADABLE.match(str(message)):
             for entry in folder.glob(f"{damaged[1]}-*"):
                 entry.unlink(missing_ok=True)
-        else:
+        elif not str(message).startswith(_UNWRITTEN):  # a full disk costs only time
             show_warning(message, *place, **keys)
 
     warnings.showwarning = drop_damaged

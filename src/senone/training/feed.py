@@ -15,7 +15,8 @@ from senone.reader.reader import Reader
 from senone.reader.settings import ReaderSettings
 from senone.reader.shuffle import Indices
 from senone.reader.table import Minibatch, Table, empty_table
-from senone.training.runtime import fits_on_device
+from senone.training.memory import fits_on_device
+from senone.training.processes import local_devices
 from senone.training.sharing import Sharing
 
 Item = TypeVar("Item")
@@ -75,7 +76,7 @@ class Feed:
 
     def _in_blocks(self, grids: Iterable[Indices]) -> Iterator[Block]:
         frames = _BLOCK_FRAMES.get(
-            jax.default_backend() if self.resident else "streamed", _BLOCK_FRAMES["gpu"]
+            local_devices()[0].platform if self.resident else "streamed", _BLOCK_FRAMES["gpu"]
         )
         arranged = (self.sharing.arranged(grid, self.reader) for grid in grids)
         for (steps, slots), alike in groupby(arranged, key=np.shape):
@@ -100,12 +101,18 @@ def filled_up(values: np.ndarray, size: int) -> np.ndarray:
 
 def prefetched(items: Iterator[Item], ahead: int) -> Generator[Item, None, None]:
     """Make the items in another thread, which stops when this generator is closed."""
+    end: Any = object()
+    device = jax.config.jax_default_device  # type: ignore[attr-defined]
+
+    def make() -> Item:
+        with jax.default_device(device):  # each thread has its own
+            return next(items, end)
+
     with ThreadPoolExecutor(1, thread_name_prefix="senone-feed") as thread:
-        end: Any = object()
-        coming = deque(thread.submit(next, items, end) for _ in range(ahead))
+        coming = deque(thread.submit(make) for _ in range(ahead))
         try:
             while (item := coming.popleft().result()) is not end:
-                coming.append(thread.submit(next, items, end))
+                coming.append(thread.submit(make))
                 yield item
         finally:
             thread.shutdown(cancel_futures=True)

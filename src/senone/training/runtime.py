@@ -1,49 +1,105 @@
-"""Starting JAX: the device, and the cache of compilations."""
+"""Starting JAX on the device that was asked for."""
 
+import logging
 import os
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
+from importlib.util import find_spec
 
 import jax
 
 from senone.core.errors import SenoneError
 from senone.training import processes
 from senone.training.compilation_cache import keep_compilations
+from senone.training.ownership import current_command
 from senone.training.settings import Device, Parallel, Precision
 from senone.training.tuning import tune_process
 
+logger = logging.getLogger(__name__)
+
+_NO_GPU = "JAX finds no GPU here. docs/devices.md says how to install senone for one"
+
 
 def start(device: Device = Device.AUTO, parallel: Parallel | None = None) -> None:
-    """Call this before the first array is made."""
+    """Call this before the first array is made. In a caller's process, call it inside `using(device)`."""
+    command, parallel = current_command.get(), parallel or Parallel()
+    if command:
+        _set_up_process(device, parallel.devices)
+    processes.join(parallel)
+    _check(device, parallel.devices, is_run=bool(command and command.is_run))
+    if command and device_name() == "cpu":
+        tune_process()
+    if command and command.is_run and not command.has_started:
+        command.has_started = True
+        logger.info("Device: %s", _description(parallel.devices))
+
+
+def using(device: Device) -> AbstractContextManager[None]:
+    """This thread's work inside goes to `device`, and the caller's own work stays where it was."""
+    if device is Device.AUTO or current_command.get():
+        return nullcontext()
+    try:
+        return jax.default_device(jax.local_devices(backend=device.value)[0])
+    except RuntimeError:
+        raise SenoneError(
+            f"device={device.value} was asked for, but JAX finds no {device.name} here"
+        ) from None
+
+
+def _set_up_process(device: Device, devices: int) -> None:
     # JAX would claim three quarters of the GPU at once, and leave no room for a second job.
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-    tune_process()
     keep_compilations()
     if device is Device.CPU:
         jax.config.update("jax_platforms", "cpu")
-    if parallel:
-        processes.join(parallel)
-    if device is not Device.AUTO and jax.default_backend() != device.value:
-        raise SenoneError(
-            f"device={device.value} was asked for, but JAX runs on the {jax.default_backend().upper()} here; "
-            "a GPU needs an NVIDIA driver and senone's `cuda` extra, which `make install` adds"
-        )
+        if devices > max(1, jax.config.jax_num_cpu_devices):  # type: ignore[attr-defined]
+            with suppress(RuntimeError):  # too late once JAX has started; `_check` then says so
+                jax.config.update("jax_num_cpu_devices", devices)
+    # The tuning is for a CPU. It does most before JAX starts, so it comes here if no GPU is possible.
+    if jax.config.jax_platforms == "cpu" or not find_spec("jax_plugins"):  # type: ignore[attr-defined]
+        tune_process()
+
+
+def _check(device: Device, devices: int, is_run: bool) -> None:
+    try:
+        platform = processes.local_devices()[0].platform
+    except RuntimeError as error:
+        raise SenoneError(f"JAX cannot start: {error}") from None
+    if device is Device.GPU and platform != "gpu":
+        raise SenoneError(f"device=gpu was asked for, but {_NO_GPU}")
+    if device is Device.CPU and platform != "cpu":
+        raise SenoneError(f"device=cpu was asked for, but JAX already runs on the {platform.upper()}")
+    found = len(processes.local_devices())
+    if device is Device.AUTO and platform == "cpu":
+        if is_run and _job_has_asked_for_gpus():
+            raise SenoneError(f"this job asked for a GPU, but {_NO_GPU}; device=cpu runs without it")
+        if devices > found:
+            raise SenoneError(
+                f"parallel.devices is {devices}, but {_NO_GPU}; device=cpu shares the work among CPU cores"
+            )
+    if devices > found:
+        raise SenoneError(f"parallel.devices is {devices}, but JAX finds {found}")
+
+
+def _job_has_asked_for_gpus() -> bool:
+    """A sweep's launcher sets the first variable, and Slurm the others."""
+    counts = (os.environ.get(name) or "0" for name in ("SENONE_NEEDS_GPU", "SLURM_GPUS_ON_NODE"))
+    cards = (os.environ.get(name) for name in ("SLURM_JOB_GPUS", "SLURM_STEP_GPUS"))
+    return any(count != "0" for count in counts) or any(cards)
+
+
+def _description(devices: int) -> str:
+    first = processes.local_devices()[0]
+    name = "CPU" if first.platform == "cpu" else f"{first.platform.upper()} ({first.device_kind})"
+    process = f", in process {jax.process_index()} of {jax.process_count()}"
+    return (f"{devices} x {name}" if devices > 1 else name) + (process if jax.process_count() > 1 else "")
 
 
 def products_in(precision: Precision) -> AbstractContextManager[None]:
     """Trace a network inside this. Left alone, a GPU would round float32 operands to TF32."""
-    exact = precision is Precision.FLOAT32 and jax.default_backend() != "cpu"
+    exact = precision is Precision.FLOAT32 and processes.local_devices()[0].platform != "cpu"
     return jax.default_matmul_precision("highest") if exact else nullcontext()
 
 
 def device_name() -> str:
-    device = jax.local_devices()[0]
+    device = processes.local_devices()[0]
     return "cpu" if device.platform == "cpu" else device.device_kind
-
-
-def fits_on_device(num_bytes: int) -> bool:
-    """Whether data of this size leaves the network most of the memory."""
-    statistics = jax.local_devices()[0].memory_stats()
-    memory = (
-        statistics["bytes_limit"] if statistics else os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    )
-    return num_bytes < memory // 3

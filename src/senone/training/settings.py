@@ -1,6 +1,7 @@
 """Everything that decides a training run."""
 
 import os
+import re
 from dataclasses import astuple, dataclass, field
 from enum import Enum
 
@@ -99,18 +100,21 @@ class Parallel:
     coordinator: str | None = None
     """`host:port` of process 0."""
     slurm: bool = False
-    """Take the three keys above from `srun`."""
+    """Take the three keys above from `srun`. A `coordinator` that is given holds."""
 
     def __post_init__(self) -> None:
         if min(self.devices, self.processes) < 1 or not 0 <= self.process_id < self.processes:
             raise SenoneError(
                 "parallel.devices and processes are at least 1, and processId is below processes"
             )
-        if self.slurm and (self.processes > 1 or self.coordinator or "SLURM_PROCID" not in os.environ):
+        if self.slurm and (self.processes > 1 or "SLURM_PROCID" not in os.environ):
             raise SenoneError(
-                "parallel.slurm=true is for commands that srun starts, with no coordinator keys"
+                "parallel.slurm=true is for commands that srun starts, with no parallel.processes"
             )
-        if (self.processes > 1) != bool(self.coordinator):
+        address = re.fullmatch(r"(?:[^:]+|\[.+\]):(\d+)", self.coordinator or "")
+        if self.coordinator and not (address and 0 < int(address[1]) < 2**16):
+            raise SenoneError(f"parallel.coordinator is {self.coordinator}, but must be HOST:PORT")
+        if not self.slurm and (self.processes > 1) != bool(self.coordinator):
             raise SenoneError("parallel.processes above 1 and parallel.coordinator=HOST:PORT go together")
 
     @property

@@ -3,10 +3,11 @@
 import ctypes
 import mmap
 import platform
+import resource
 from functools import cache
 from typing import Any
 
-import jax
+from senone.training.processes import local_devices
 
 # From glibc's malloc.h and Linux's mman.h.
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
@@ -16,8 +17,8 @@ _HUGE_PAGE_HEAP_BYTES = 2**32
 
 
 def compiler_options() -> dict[str, Any]:
-    """The `compiler_options` of `jax.jit` for a training step on the default back end."""
-    if jax.default_backend() != "cpu":
+    """The `compiler_options` of `jax.jit` for a training step on the device in use."""
+    if local_devices()[0].platform != "cpu":
         return {}
     return {"xla_cpu_prefer_vector_width": 512}
 
@@ -35,6 +36,8 @@ def tune_process() -> None:
     libc.mallopt(_M_ARENA_MAX, 1)
     libc.mallopt(_M_MMAP_MAX, 0)
     libc.mallopt(_M_TRIM_THRESHOLD, -1)
+    if resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY:
+        return  # the block would take the address space that threads need for their stacks
     # The advice outlasts the block, which is only address space until something is written there.
     size = ctypes.c_size_t(_HUGE_PAGE_HEAP_BYTES)
     libc.malloc.restype = ctypes.c_void_p
