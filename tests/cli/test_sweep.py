@@ -43,6 +43,7 @@ def alone(line, tmp_path_factory):
         ("0.8:3.2*14,1:2", ["0.8:3.2*14", "1:2"]),
         ("range(0,5,2)", ["0", "2", "4"]),
         ("choice(a,b)", ["a", "b"]),
+        ("choice(0.8:3.2*14, 0.40,[a,b],'c,d')", ["0.8:3.2*14", "0.40", "[a,b]", "'c,d'"]),
         ("[a,b],{c:1,d:2},null", ["[a,b]", "{c:1,d:2}", "null"]),
         ("'a,b',\"c,d\",it's", ["'a,b'", '"c,d"', "it's"]),
         ("'/my 'a' #1,日本語'", ["'/my 'a' #1,日本語'"]),
@@ -127,6 +128,7 @@ def test_a_failed_job_stops_no_other(launcher, bad, cause, line, alone, tmp_path
     assert main([*sweep, f"{key}={bad},null"]) == 1
     out, err = capfd.readouterr()
     assert re.search(rf"Job 1 of 2 .* failed: .*{cause}.*1 of 2 jobs failed", err, re.DOTALL)
+    assert ("Device: " if launcher == "basic" else "has finished on ") in out
     (sound,) = home.glob("2-*")
     assert_same_run(sound, alone)
     assert re.search(r"^1 .* failed", out, re.MULTILINE)

@@ -17,7 +17,7 @@ def _stop_with_the_sweep(permit: Path, parent: int) -> None:
 
 
 if __name__ == "__main__":
-    # A second signal would cut the saving short. Submitit announces the end of its time with SIGUSR2.
+    # Ctrl-C is the sweep's to handle. SIGUSR2, which announces the end of the job's time, is submitit's.
     for number in (signal.SIGINT, signal.SIGUSR2):
         signal.signal(number, signal.SIG_IGN)
     threading.Thread(target=_stop_with_the_sweep, args=(Path(sys.argv[1]), os.getppid()), daemon=True).start()

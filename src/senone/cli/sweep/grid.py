@@ -17,7 +17,8 @@ from senone.core.plain import folded
 
 MAX_JOBS = 1000
 
-_FUNCTION = re.compile(r"(range|choice|glob)\(.*\)")
+_FUNCTION = re.compile(r"(range|glob)\(.*\)")
+_CHOICE = re.compile(r"choice\((.*)\)")
 _QUOTED = re.compile(r"""\s*(["']).*?\1\s*(?=,|$)""", re.DOTALL)
 
 
@@ -59,7 +60,10 @@ def read_grid(arguments: Sequence[str]) -> Grid:
 
 
 def _values(key: str, text: str) -> list[str]:
-    values = _hydra_values(key, text) if _FUNCTION.fullmatch(text) else list(_items(text))
+    listed = (
+        choice[1] if (choice := _CHOICE.fullmatch(text)) else text
+    )  # Hydra would escape a schedule's colons
+    values = _hydra_values(key, text) if _FUNCTION.fullmatch(text) else list(_items(listed))
     if text and not (values and all(values)):
         raise SenoneError(f"{key}={text} lacks a value; write a list as {key}=A,B with no spaces")
     return list(dict.fromkeys(values))

@@ -1,5 +1,7 @@
 """Handing jobs to one of Hydra's launchers."""
 
+import os
+import re
 import signal
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
@@ -41,6 +43,17 @@ def _ctrl_c_kept_from_children() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
+def _asks_for_gpus(settings: DictConfig) -> bool:
+    """By one of submitit's keys, or by one of sbatch's that it passes on."""
+    keys = {key: settings.get(key) for key in ("gpus_per_node", "gpus_per_task", "gres")}
+    keys |= settings.get("additional_parameters") or {}
+    return any(
+        re.search(r"\bgpu\b", str(value)) if key == "gres" else key.startswith("gpus")
+        for key, value in keys.items()
+        if value and not re.search(r"(^|:)0$", str(value))
+    )
+
+
 class Launcher:
     def __init__(self, arguments: Sequence[str], folder: Path) -> None:
         """`folder` takes the launcher's own files. Faulty `arguments` are refused here."""
@@ -60,12 +73,24 @@ class Launcher:
         quoted = QuotedString(str(folder.absolute()), Quote.single).with_quotes()
         ready = [] if self.is_serial else [f"+ready@hydra.launcher={self._name}"]
         self._overrides = [*ready, *arguments, f"hydra.sweep.dir={quoted}"]
-        with self._config():
-            pass
+        with self._config() as config:
+            self._asks_for_gpus = _asks_for_gpus(config.hydra.launcher)
 
     @property
     def is_serial(self) -> bool:
         return self._name == _DEFAULT
+
+    @property
+    def requeues(self) -> bool:
+        return self._name.startswith("submitit")
+
+    @property
+    def environment(self) -> dict[str, str | None]:
+        """The variables to change for a job. None removes one."""
+        changes: dict[str, str | None] = {"SENONE_NEEDS_GPU": "1"} if self._asks_for_gpus else {}
+        if self._name == "submitit_local":  # it would choose the cards itself
+            changes["CUDA_VISIBLE_DEVICES"] = os.environ.get("CUDA_VISIBLE_DEVICES")
+        return changes
 
     def launch(self, tasks: Sequence[Callable[[], None]]) -> None:
         """Returns when all have ended. They must be fit to pickle."""

@@ -16,7 +16,7 @@ from senone.cli.report import show_report
 from senone.cli.sweep.grid import read_grid
 from senone.cli.sweep.launchers import Launcher
 from senone.cli.sweep.plan import Reader, SweepJob, checked_settings, planned_jobs, sweep_folder
-from senone.cli.sweep.process import JobProcess
+from senone.cli.sweep.process import JobProcess, logged_device
 from senone.core.errors import InputError, SenoneError, first_few
 from senone.core.files import locked, read_text, write_text
 from senone.formats.yaml_config import yaml_text
@@ -82,7 +82,7 @@ def _run(command: str, jobs: list[SweepJob], launcher: Launcher, home: Path) -> 
     news.tell_ends()
     with _permit(home / _OWN_FOLDER) as permit, news.watching():
         for wave in _waves(unfinished):
-            tasks = [_process(command, job, permit, launcher.is_serial) for job in wave]
+            tasks = [_process(command, job, permit, launcher) for job in wave]
             if launcher.is_serial:
                 launcher.launch([partial(news.announced, *each) for each in zip(wave, tasks, strict=True)])
             elif permit.exists():
@@ -100,14 +100,16 @@ def _waves(jobs: list[SweepJob]) -> list[list[SweepJob]]:
     return [wave for wave in (first, second) if wave]
 
 
-def _process(command: str, job: SweepJob, permit: Path, in_foreground: bool) -> JobProcess:
+def _process(command: str, job: SweepJob, permit: Path, launcher: Launcher) -> JobProcess:
     """It runs the recorded settings, so editing a recipe changes no job that is still waiting."""
     folder = job.folder.absolute()
     keys: dict[str, object] = {"recipe": folder / CONFIG_FILE, "out": folder}
     if isinstance(job.settings, TrainJob):  # the two that a file cannot give
         keys |= {"model.type": job.settings.model.type, "parallel.devices": job.settings.parallel.devices}
     arguments = [command, *(f"{key}={value}" for key, value in keys.items())]
-    return JobProcess(arguments, folder / FAILURE_FILE, permit, in_foreground)
+    return JobProcess(
+        arguments, folder / FAILURE_FILE, permit, launcher.is_serial, launcher.requeues, launcher.environment
+    )
 
 
 @contextmanager
@@ -158,7 +160,8 @@ class _News:
                 if cause := _failure(job):
                     print(f"senone: {self._names[job.folder]} failed: {cause}", file=sys.stderr, flush=True)
                 elif _is_finished(job):
-                    self.say(f"{self._names[job.folder]} has finished")
+                    device = logged_device(job.folder)
+                    self.say(f"{self._names[job.folder]} has finished{f' on {device}' if device else ''}")
                 else:
                     continue
                 self._awaited.remove(job)
