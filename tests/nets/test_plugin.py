@@ -29,10 +29,6 @@ class Carrying(Shortening):
         forward_pass.carry["last"] = x[-1]
         return x
 
-class Counting(Carrying):
-    def __init__(self, input_dim, rngs):
-        self.norm = nnx.BatchNorm(input_dim, rngs=rngs)
-
 def function(*arguments, **options):
     raise AssertionError("only modules may be called")
 """
@@ -81,7 +77,6 @@ def test_a_module_that_leaves_a_carry_counts_as_recurrent():
         ("my_models.ConvEncoder", {"depth": 2}, "unexpected keyword argument 'depth'"),
         ("my_models.OneArgument", {}, r"cannot be called as module\(x, forward_pass\)"),
         ("my_models.Shortening", {}, r"made \[8, 2, 5\].*model.frameStride"),
-        ("my_models.Counting", {}, "norm.mean.*never be updated"),
     ],
 )
 def test_a_module_that_does_not_fit_is_explained(path, options, message):

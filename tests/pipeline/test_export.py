@@ -48,8 +48,6 @@ FAMILIES = {
 class Attending(nnx.Module):
     """A user's module, of Flax's own layers."""
 
-    is_recurrent = True
-
     def __init__(self, input_dim, rngs):
         self.conv, self.norm = nnx.Conv(input_dim, 8, 5, rngs=rngs), nnx.LayerNorm(8, rngs=rngs)
         self.attention = nnx.MultiHeadAttention(2, 8, decode=False, keep_rngs=False, rngs=rngs)
@@ -57,6 +55,24 @@ class Attending(nnx.Module):
     def __call__(self, x, forward_pass):
         x = self.norm(nnx.gelu(self.conv(forward_pass.masked(x).swapaxes(0, 1))))
         return (x + self.attention(x, mask=forward_pass.valid.T[:, None, None])).swapaxes(0, 1)
+
+
+class Recurring(nnx.Module):
+    """Its layers hold random streams and running statistics."""
+
+    def __init__(self, input_dim, rngs):
+        self.norm, self.drop = nnx.BatchNorm(input_dim, rngs=rngs), nnx.Dropout(0.5, rngs=rngs)
+        cells = nnx.GRUCell(input_dim, 3, rngs=rngs), nnx.LSTMCell(input_dim, 3, rngs=rngs)
+        self.both, self.cell = (
+            nnx.Bidirectional(*map(nnx.RNN, cells), time_major=True),
+            nnx.GRUCell(6, 4, rngs=rngs),
+        )
+        self.attention = nnx.MultiHeadAttention(2, 4, dropout_rate=0.5, rngs=rngs)
+
+    def __call__(self, x, forward_pass):
+        x = self.both(self.drop(self.norm(x, mask=forward_pass.mask)), seq_lengths=forward_pass.lengths)
+        x = forward_pass.recur("cell", self.cell, x).swapaxes(0, 1)
+        return self.attention(x, mask=forward_pass.attention_mask).swapaxes(0, 1)
 
 
 class Counting(nnx.Module):
@@ -78,7 +94,7 @@ def random_model(settings, monkeypatch):
     task = Task(model, 0, streams, ("features",), {"labels": Output(Criterion.CROSS_ENTROPY)}, reader)
     network, rng = build_network(task), np.random.default_rng(0)
     shaken = jax.tree.map(
-        lambda x: np.float32(np.asarray(x) + rng.normal(0, 0.2, x.shape)), nnx.state(network)
+        lambda x: (np.asarray(x) + rng.normal(0, 0.2, x.shape)).astype(x.dtype), nnx.state(network)
     )
     nnx.update(network, jax.device_put(shaken))
     return Model(task, network, 0)
@@ -89,9 +105,9 @@ def session_of(model):
     return onnxruntime.InferenceSession(model.SerializeToString())
 
 
-@pytest.mark.parametrize("family", [*FAMILIES, "plugin"])
+@pytest.mark.parametrize("family", [*FAMILIES, "Attending", "Recurring"])
 def test_onnx_runtime_gives_our_outputs(family, monkeypatch):
-    settings = FAMILIES[family] | {"layerSizes": "6*2"} if family in FAMILIES else {"type": "mine.Attending"}
+    settings = FAMILIES[family] | {"layerSizes": "6*2"} if family in FAMILIES else {"type": f"mine.{family}"}
     model, rng = random_model(settings, monkeypatch), np.random.default_rng(1)
     utterances = [rng.normal(size=(length, DIM)).astype(np.float32) for length in LENGTHS]
     grid = np.zeros((max(LENGTHS), len(LENGTHS), model.task.streams["features"].dim), np.float32)

@@ -8,6 +8,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+from flax import nnx
 from jax.typing import DTypeLike
 
 
@@ -23,10 +24,11 @@ class ForwardPass:
         starts: bool[T, S], true on an utterance's first frame, where recurrent state is reset.
         carried: the `carry` of the previous pass over the same streams, if there was one.
         dropout_rate: a scalar, which may be traced; None turns dropout off.
-        key: the random key of this pass, needed only for dropout.
+        key: the random key of this pass, which only training has.
         dtype: what the operands of matrix products are rounded to. Sums stay in float32.
         frame_ids: int[T, S], each frame's number in its corpus. Dropout follows it, and so is the same
             however the frames are padded or shared among devices. By default, the place in the grid.
+        device_axis: the name of the mapped axis, if the streams are one device's share of a minibatch.
         carry: filled by the network with the recurrent state after the last frame, by layer.
         taps: filled by the network with each hidden layer's value, from "layer1" up.
     """
@@ -38,11 +40,31 @@ class ForwardPass:
     key: jax.Array | None = None
     dtype: DTypeLike = jnp.float32
     frame_ids: jax.Array | None = None
+    device_axis: str | None = None
     carry: dict[str, Any] = field(default_factory=dict, init=False)
     taps: dict[str, jax.Array] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
         self._draws = itertools.count()
+
+    @property
+    def training(self) -> bool:
+        return self.key is not None
+
+    @property
+    def lengths(self) -> jax.Array:
+        """int[S], the real frames of each stream, for the `seq_lengths` of `nnx.RNN`."""
+        return self.valid.sum(0)
+
+    @property
+    def mask(self) -> jax.Array:
+        """bool[T, S, 1], for `nnx.BatchNorm` of x[T, S, dim]."""
+        return self.valid[..., None]
+
+    @property
+    def attention_mask(self) -> jax.Array:
+        """bool[S, 1, 1, T], which hides the padding from `nnx.MultiHeadAttention` of x[S, T, dim]."""
+        return self.valid.T[:, None, None]
 
     @property
     def ends(self) -> jax.Array:
@@ -79,7 +101,21 @@ class ForwardPass:
 
     def masked(self, x: jax.Array) -> jax.Array:
         """x[T, S, dim] with zeros on the padding."""
-        return jnp.where(self.valid[..., None], x, 0)
+        return jnp.where(self.mask, x, 0)
+
+    def recur(self, name: str, cell: nnx.RNNCellBase, x: jax.Array) -> jax.Array:
+        """A Flax cell runs along x[T, S, dim], from zeros at each start. Its state is carried as `name`."""
+
+        @nnx.scan(in_axes=(nnx.Carry, 0, 0), out_axes=(nnx.Carry, 0))
+        def run(loop: tuple[Any, Any], frame: jax.Array, starts: jax.Array) -> tuple[Any, jax.Array]:
+            cell, state = loop
+            state, output = cell(jax.tree.map(lambda old: jnp.where(starts[:, None], 0, old), state), frame)
+            return (cell, jax.tree.map(lambda new: new.astype(jnp.float32), state)), output
+
+        fresh = cell.initialize_carry(x.shape[1:], nnx.Rngs(0))
+        zeros = jax.tree.map(lambda state: jnp.zeros(state.shape), fresh)
+        (_, self.carry[name]), outputs = run((cell, (self.carried or {}).get(name, zeros)), x, self.starts)
+        return outputs
 
     def strided(self, stride: int) -> "ForwardPass":
         """A view of every `stride`-th frame, which fills this pass's `carry` and `taps`."""

@@ -62,6 +62,11 @@ class Network(nnx.Module):
         """Whether a frame's output is independent of later frames, so that truncation will do."""
         return self.encoder.is_causal
 
+    def check_reach(self, truncated: bool) -> None:
+        """This refuses a user's module that would not see each utterance whole and apart from the others."""
+        if isinstance(self.encoder, Plugin):
+            self.encoder.check_reach(truncated)
+
     def set_statistics(self, name: str, mean: ArrayLike, inv_std: ArrayLike) -> None:
         self.normalizers[name].mean.assign(mean)
         self.normalizers[name].inv_std.assign(inv_std)

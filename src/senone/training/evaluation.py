@@ -55,7 +55,7 @@ class Evaluator:
         self._precision, self._dtype = precision, jnp.dtype(precision.dtype)
         self._kept: list[Chunk] = []
         self._gather = jax.jit(partial(gather, contexts=task.contexts))
-        self._compiled = jax.jit(self._compute, static_argnums=(0, 1, 2), compiler_options=compiler_options())
+        self._graph: nnx.GraphDef | None = None
 
     def load(self, keep: bool) -> None:
         """Check all the frames now and, if asked, keep them on the device."""
@@ -113,13 +113,18 @@ class Evaluator:
     ) -> Iterator[tuple[Indices, Any]]:
         """Each grid with its result. `option` gives `compute`'s last argument from a grid's steps."""
         graph, state = nnx.split(network)
+        if graph != self._graph:  # a module's lists cannot be hashed, so the graph is no static argument
+            self._graph = graph
+            self._compiled = jax.jit(
+                partial(self._compute, graph), static_argnums=(0, 1), compiler_options=compiler_options()
+            )
         truncated, first = self._task.reader.truncated, self.dataset.starts[chunk.utterances[0]]
         carry = empty_carry(self._task, network, _SLOTS, self._dtype) if truncated else {}
         pending = []
         for grid in self._grids(chunk.utterances):
             rows = np.where(grid == PADDING, PADDING, grid - first).astype(np.int32)
             minibatch = self._gather(chunk.table, rows)
-            result, carry = self._compiled(graph, compute, option(len(grid)), state, minibatch, carry)
+            result, carry = self._compiled(compute, option(len(grid)), state, minibatch, carry)
             pending.append((grid, result))
             if len(pending) > 1:  # the device works on one while the host takes the one before
                 yield self._fetched(*pending.pop(0), advance)

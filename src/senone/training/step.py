@@ -13,14 +13,17 @@ from senone.learners.learner import build_learner
 from senone.learners.rates import StepRates
 from senone.learners.settings import SgdSettings
 from senone.nets.forward_pass import ForwardPass
+from senone.nets.layers import Frozen
+from senone.nets.module_state import is_trained
 from senone.nets.network import Network
 from senone.reader.table import Minibatch, Table, gather
 from senone.training.augmentation import augmented
 from senone.training.feed import BlockData
 from senone.training.objective import Measured, empty_carry, measure
+from senone.training.processes import SLOTS_AXIS
 from senone.training.runtime import products_in
 from senone.training.settings import Augmentation, Precision
-from senone.training.sharing import Sharing
+from senone.training.sharing import MeshSharing, Sharing
 from senone.training.task import Task
 from senone.training.tuning import compiler_options
 
@@ -30,6 +33,8 @@ class TrainState(NamedTuple):
     learner: optax.OptState
     carry: dict[str, Any]
     """Under truncation, the recurrent state after the last minibatch."""
+    variables: nnx.State
+    """The other arrays of a user's module, such as running statistics."""
 
 
 class Plan(NamedTuple):
@@ -41,6 +46,11 @@ class Plan(NamedTuple):
     dropout_rate: np.float32
     rates: StepRates
     """An entry for each minibatch of the block."""
+
+
+def _split(network: Network) -> tuple[Any, ...]:
+    """The parts are the graph, the trained parameters, the training set's statistics, and all else."""
+    return nnx.split(network, is_trained, Frozen, ...)
 
 
 class Stepper:
@@ -55,9 +65,9 @@ class Stepper:
     ) -> None:
         self._task, self._sharing, self._augmentation = task, sharing, augmentation
         self._precision, self._dtype = precision, jnp.dtype(precision.dtype)
-        self._graph = nnx.graphdef(network)
-        self._first_params = nnx.state(network, nnx.Param)
-        self._frozen = sharing.everywhere(nnx.state(network, nnx.Not(nnx.Param)))
+        self._graph, self._first_params, frozen, self._first_variables = _split(network)
+        self._frozen = sharing.everywhere(frozen)
+        self._device_axis = SLOTS_AXIS if isinstance(sharing, MeshSharing) else None
         self._learner = build_learner(sgd)
         self._has_dropout = any(sgd.dropout_rate.values)
         self.compiled = jax.jit(
@@ -69,14 +79,15 @@ class Stepper:
 
     def first_state(self) -> TrainState:
         """Training uses this state's arrays up, and with them those of the network that was given."""
-        return TrainState(self._first_params, jax.jit(self._learner.init)(self._first_params), {})
+        learner = jax.jit(self._learner.init)(self._first_params)
+        return TrainState(self._first_params, learner, {}, self._first_variables)
 
-    def network(self, params: nnx.State) -> Network:
-        return nnx.merge(self._graph, *self._sharing.local((params, self._frozen)))
+    def network(self, state: TrainState) -> Network:
+        return nnx.merge(self._graph, *self._sharing.local((state.params, self._frozen, state.variables)))
 
-    def empty_carry(self, params: nnx.State, slots: int) -> dict[str, Any]:
+    def empty_carry(self, state: TrainState, slots: int) -> dict[str, Any]:
         truncated = self._task.reader.truncated
-        return empty_carry(self._task, self.network(params), slots, self._dtype) if truncated else {}
+        return empty_carry(self._task, self.network(state), slots, self._dtype) if truncated else {}
 
     def __call__(
         self, state: TrainState, table: Table | None, data: BlockData, plan: Plan, max_labels: int
@@ -91,6 +102,15 @@ class Stepper:
         features = [name for name in self._task.inputs if not self._task.streams[name].labels]
         means = {name: network.normalizers[name].mean[...] for name in features}
         return augmented(minibatch, self._augmentation, means, forward)
+
+    def _agreed(self, frames: jax.Array, variable: jax.Array) -> jax.Array:
+        """The devices' values are averaged by their frames. Integers are those of the fullest device."""
+        counts, values = (self._sharing.all_slots(each[None], 0) for each in (frames, variable))
+        fullest = values[counts.argmax()]
+        if not jnp.issubdtype(variable.dtype, jnp.inexact):
+            return fullest
+        shares = (counts / counts.sum()).reshape(-1, *[1] * variable.ndim)
+        return fullest + (shares * (values - fullest)).sum(0, where=(shares > 0) & (values != fullest))
 
     def _on_all_devices(
         self,
@@ -131,21 +151,28 @@ class Stepper:
             if table is not None:
                 minibatch = gather(table, grid, self._task.contexts)
 
-            def loss(params: nnx.State) -> tuple[jax.Array, tuple[Measured, dict[str, Any]]]:
+            def loss(params: nnx.State) -> tuple[jax.Array, tuple[Measured, dict[str, Any], nnx.State]]:
                 forward = ForwardPass(
                     minibatch.valid, minibatch.starts, state.carry or None, dtype=self._dtype, frame_ids=grid
                 )
                 forward.key = jax.random.fold_in(jax.random.key(plan.seed), plan.first_update + index)
                 forward.dropout_rate = jnp.asarray(plan.dropout_rate) if self._has_dropout else None
-                network = nnx.merge(self._graph, params, frozen, copy=True)
+                forward.device_axis = self._device_axis
+                network = nnx.merge(self._graph, params, frozen, state.variables, copy=True)
                 shown = self._augmented(minibatch, network, forward)
                 total, measured = measure(self._task, network, shown, forward, max_labels)
-                return total, (measured, forward.carry if self._task.reader.truncated else {})
+                carry = forward.carry if self._task.reader.truncated else {}
+                return total, (measured, carry, _split(network)[-1])
 
-            gradients, (measured, carry) = jax.grad(loss, has_aux=True)(state.params)
+            gradients, (measured, carry, variables) = jax.grad(loss, has_aux=True)(state.params)
+            if self._device_axis and variables:
+                # On a device that has only padding, a module's own statistics are 0 / 0.
+                frames = minibatch.valid.sum()
+                gradients = jax.tree.map(lambda values: jnp.where(frames > 0, values, 0), gradients)
+                variables = jax.tree.map(partial(self._agreed, frames), variables)
             gradients = self._sharing.summed(gradients)
             updates, learner = self._learner.update(gradients, state.learner, state.params, rates=rates)
-            return TrainState(optax.apply_updates(state.params, updates), learner, carry), measured
+            return TrainState(optax.apply_updates(state.params, updates), learner, carry, variables), measured
 
         def step_and_note(index: jax.Array, loop: tuple[TrainState, Measured]) -> tuple[TrainState, Measured]:
             state, measured = step(loop[0], index)

@@ -53,8 +53,8 @@ class Model:
                 f"trust={name} to eval, cv, write or senone.load, --trust {name} to recognize, align or "
                 f"export, or set {TRUST_VARIABLE}={name}",
             )
-        network = build_network(task)
-        nnx.update(network, restored(nnx.state(network), arrays, file))
+        graph, state = nnx.split(build_network(task))
+        network = nnx.merge(graph, restored(state, arrays, file))
         attached = {
             name.removeprefix(_ATTACHED): x for name, x in arrays.items() if name.startswith(_ATTACHED)
         }
@@ -87,6 +87,6 @@ def restored(template: Tree, arrays: Mapping[str, np.ndarray], file: StrPath) ->
             raise InputError(
                 file, f"has no array {_name(path)} of shape {leaf.shape}, which the network needs"
             )
-        return jax.device_put(values)
+        return jax.device_put(values.astype(leaf.dtype, copy=False))
 
     return jax.tree.map_with_path(stored, template)

@@ -27,7 +27,7 @@ from senone.training.interrupts import deferred_interrupts
 from senone.training.objective import Measured
 from senone.training.settings import Precision
 from senone.training.step import Plan, Stepper
-from senone.training.stored_model import Model, restored
+from senone.training.stored_model import Model, named_arrays, restored
 from senone.training.tally import Tally
 from senone.training.task import Task
 from senone.training.transcripts import TranscriptBound
@@ -58,6 +58,7 @@ class Trainer:
     ) -> None:
         self._data, self._task, self._sgd, self._folder = data, task, sgd, folder
         self._reader = data.feed.reader
+        network.check_reach(task.reader.truncated)
         self._stepper = Stepper(task, network, sgd, precision, data.feed.sharing, data.augmentation)
         self._bound = TranscriptBound(task, self._reader.dataset)
         self._checkpoints = Checkpoints(folder, data.fingerprint, sgd.auto_adjust.learn_rate_adjust_interval)
@@ -121,7 +122,7 @@ class Trainer:
     def _conclude_epoch(self, on_epoch: OnEpoch) -> bool:
         """Validate, judge and save. The result says whether the epoch was kept."""
         position, dev = self._position, self._data.dev
-        dev_tally = dev.tally(self._stepper.network(self._state.params)).of_all_processes() if dev else None
+        dev_tally = dev.tally(self._stepper.network(self._state)).of_all_processes() if dev else None
         record = epoch_record(self._task, position, dev_tally, self._rate)
         on_epoch(record, self._sgd)
         if not position.tally.frames:  # an epoch in which no utterance starts gives nothing to judge
@@ -218,20 +219,22 @@ class Trainer:
     def _reset_carry(self) -> None:
         epoch = self._position.epoch
         slots = self._reader.settings.truncated_shape(self._sgd.minibatch_size.at(epoch), epoch)[1]
-        self._state = self._state._replace(carry=self._stepper.empty_carry(self._state.params, slots))
+        self._state = self._state._replace(carry=self._stepper.empty_carry(self._state, slots))
 
     def _restore(self, place: tuple[int, int]) -> None:
         self._position, arrays, file = self._checkpoints.load(place)
         self._state = self._state._replace(carry={})
         if self._position.steps:
             self._reset_carry()
-        self._state = restored(self._state, arrays, file)
+        # A checkpoint without a module's variables comes from a run in which they stood still.
+        unchanged = named_arrays({"variables": self._state.variables})
+        self._state = restored(self._state, unchanged | arrays, file)
 
     def _save(self) -> None:
         if not self._position.steps:
             self._state = self._state._replace(carry={})
         self._check_weights()
-        model = Model(self._task, self._stepper.network(self._state.params), self._position.epoch)
+        model = Model(self._task, self._stepper.network(self._state), self._position.epoch)
         self._checkpoints.save(self._position, self._state, model)
 
     def _check_weights(self) -> None:
