@@ -10,6 +10,9 @@ from senone.corpora.transcripts import read_dictionaries
 from senone.formats.htk_strings import quote_string
 from senone.formats.label_file import read_labels
 from senone.formats.label_store import LabelStore
+from senone.formats.mlf import write_mlf
+from senone.reader.label_index import read_runs
+from senone.reader.settings import LabelStream
 from tests.support.corpora import label_text, wav_bytes, write
 
 AWKWARD_LINE = r"""r r\ r` r\` a "a 'a 'a' A a_s2 a[2] k-a+t |\|\ r\_0 r_0 6 . é"""
@@ -61,6 +64,13 @@ def test_htks_tools_keep_their_own_reading(tmp_path):
 )
 def test_every_spelling_is_its_own_phone(tmp_path, text):
     assert read_labels(write(tmp_path / "a.lab", text)).names == AWKWARD
+
+
+def test_every_spelling_comes_back_from_a_runs_own_mlf(tmp_path):
+    write_mlf(tmp_path / "a.mlf", [("a.lab", AWKWARD)])
+    stream = LabelStream(label_mapping_file=tmp_path / "list", phone_boundaries=True)
+    [runs] = read_runs([tmp_path / "a.mlf"], stream, AWKWARD, ["a"])
+    assert runs.ids.tolist() == list(range(len(AWKWARD)))
 
 
 @pytest.mark.parametrize(
