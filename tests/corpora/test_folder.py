@@ -39,7 +39,8 @@ def test_every_tenth_utterance_is_held_out(tmp_path, truth):
     corpus = load(tmp_path)
     assert (keys_of(corpus.dev), keys_of(corpus.test)) == (["u004", "u014"], ["u009", "u019"])
     assert corpus.phones == ("aa", "iy", "m", "r", "s", "sil", "t")
-    assert corpus.is_timed and not corpus.has_timit_phones and not corpus.remarks
+    assert corpus.is_timed and not corpus.has_timit_phones
+    assert [remark.partition(",")[0] for remark in corpus.remarks] == ["The speakers are unknown"]
     assert_true_to(corpus, truth)
 
 
