@@ -1,2 +1,2 @@
-# No aligner: each timed phone is split into three states of equal length.
+# Each phone is split into three states of equal length. Only untimed phones need an aligner first.
 source: split

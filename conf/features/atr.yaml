@@ -1,2 +1,3 @@
 # The ATR503 recipe's 39 values, as librosa computes them, every 20 ms.
 hopSamples: 320
+NUMCHANS: 128

@@ -8,7 +8,7 @@ frameMode: true
 
 features:
   scpFile: null
-  dim: 792  # 11 frames of 72 values
+  dim: {usual: 792, elseFrames: 11}  # 11 frames of 72 values, or of what the features have
 labels:
   mlfFile: null
   labelMappingFile: null

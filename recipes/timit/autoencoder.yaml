@@ -9,10 +9,10 @@ reader:
   labels: null
   featIn:
     scpFile: null
-    dim: 792
+    dim: {usual: 792, elseFrames: 11}
   featOut:
     scpFile: null
-    dim: 792
+    dim: {usual: 792, elseFrames: 11}
 
 model:
   layerSizes: "512:64:512"

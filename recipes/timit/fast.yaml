@@ -2,6 +2,7 @@
 # The small sibling of timit/best, for a minute on a laptop.
 defaults:
   - /timit/best
+  - optional fast@model: ${model}  # the keys that only one kind of model has
   - override /decoding: bigram
   - _self_
 
@@ -10,7 +11,6 @@ reader:
 
 model:
   layerSizes: "96*3"
-  kernelSize: 9
 
 outputs:
   states:

@@ -9,9 +9,9 @@ reader:
   features: null
   features1:
     scpFile: null
-    dim: 792
+    dim: {usual: 792, elseFrames: 11}
   features2:
     scpFile: null
-    dim: 39
+    dim: {usual: 39, elseFrames: 1}
 
 published: multi-input

@@ -1,6 +1,7 @@
 """From a recipe to plain settings: Hydra composes it, and the command line's changes are laid over it."""
 
 import difflib
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
@@ -93,7 +94,10 @@ def _faults_of(recipe: str) -> Iterator[None]:
     except RecursionError:
         raise InputError(recipe, "its `defaults` lead back to itself") from None
     except (HydraException, OmegaConfBaseException, ValueError) as error:
-        raise InputError(recipe, hydra_message(error)) from None
+        cause = hydra_message(error)
+        if unknown := re.match(r"Could not override '(\w+)'", cause):  # Hydra's advice to add it would fail
+            cause = f"has no {unknown[1]} to replace; leave out {unknown[1]}=, or choose another recipe"
+        raise InputError(recipe, cause) from None
 
 
 def hydra_message(error: Exception) -> str:

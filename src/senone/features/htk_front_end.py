@@ -4,7 +4,7 @@ Spectra are float32, which is faster, except in frames where its rounding could 
 Linear prediction and all later steps are float64.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -119,7 +119,10 @@ class HtkFrontEnd(Differences):
         return max(0, (num_samples - window) // shift + 1)
 
     def __call__(self, audio: Audio) -> NDArray[np.float32]:
-        return self.analyse(audio.samples, self.source_rate or TICKS_PER_SECOND / audio.rate)
+        """The band ends at half the sample rate if `hi_freq` is higher, so one recipe suits every rate."""
+        period = self.source_rate or TICKS_PER_SECOND / audio.rate
+        fitted = replace(self, hi_freq=_half_rate(period)) if _is_too_high(self.hi_freq, period) else self
+        return fitted.analyse(audio.samples, period)
 
     def analyse(self, samples: NDArray, sample_period_100ns: float) -> NDArray[np.float32]:
         """`[frames, dim]` features of samples on the scale of 16-bit integers."""
@@ -245,10 +248,18 @@ def _filter_bank_rate(sample_period: float) -> float:
     return TICKS_PER_SECOND / max(1, int(sample_period))
 
 
+def _half_rate(sample_period: float) -> float:
+    return TICKS_PER_SECOND / sample_period / 2
+
+
+def _is_too_high(hertz: float, sample_period: float) -> bool:
+    return hertz > _half_rate(sample_period) * (1 + 1e-9)
+
+
 def _band_hz(front_end: HtkFrontEnd, sample_period: float) -> NDArray:
-    half_rate = TICKS_PER_SECOND / sample_period / 2
-    if front_end.hi_freq > half_rate * (1 + 1e-9):
-        raise BadSetting("hi_freq", f"{front_end.hi_freq:g}", f"above half the sample rate, {half_rate:g} Hz")
+    if _is_too_high(front_end.hi_freq, sample_period):
+        cause = f"above half the sample rate, {_half_rate(sample_period):g} Hz"
+        raise BadSetting("hi_freq", f"{front_end.hi_freq:g}", cause)
     high = front_end.hi_freq if front_end.hi_freq >= 0 else _filter_bank_rate(sample_period) / 2
     return np.array([max(front_end.lo_freq, 0), high])
 

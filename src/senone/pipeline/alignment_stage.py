@@ -1,7 +1,9 @@
 """Forced alignment: the state of each frame, by HMMs or by a trained network, cached between runs."""
 
+import json
 import logging
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +12,7 @@ import numpy as np
 from senone.core.cache import cached_stage
 from senone.core.files import read_text, write_text
 from senone.core.progress import Progress
-from senone.core.segment import TICKS_PER_SECOND
+from senone.core.segment import TICKS_PER_SECOND, Segment
 from senone.corpora.corpus import Corpus, Utterance
 from senone.corpora.frame_targets import FrameSegment
 from senone.formats.hmm_set import HmmSet
@@ -30,7 +32,7 @@ logger = logging.getLogger(__name__)
 
 _REVISION = 1
 """Raise this when alignments change, so that cached ones are made again."""
-_UNALIGNED_FILE = "unaligned.list"
+_UNALIGNED_FILE, _STARTS_FILE = "unaligned.list", "starts.json"
 
 
 class Aligner(NamedTuple):
@@ -62,17 +64,67 @@ class _States(NamedTuple):
     starts_100ns: np.ndarray
 
 
+_Found = Sequence[tuple[Utterance, _States]]
+
+
 def aligned_states(
     aligner: Aligner, corpus: Corpus, front_end: FrontEndSettings, progress: Progress
 ) -> TargetFiles:
     """State labels of train and dev, for the frames of `front_end`, which need not be the aligner's."""
+
+    def write(folder: Path, found: _Found) -> None:
+        names = state_labels(aligner.hmms)
+        lines = {u.key: timed_lines(_on_frames(states, names, _centres(u, front_end))) for u, states in found}
+        Targets(names, lines).write(folder)
+
+    frames = [framing(utterance, front_end) for utterance in corpus.train + corpus.dev]
+    return TargetFiles(*_cached_alignment(aligner, corpus, write, frames, progress))
+
+
+class Timed(NamedTuple):
+    utterances: tuple[Utterance, ...]
+    """These are train and dev, and each of their phones has its times."""
+    unaligned: tuple[str, ...] = ()
+
+
+def aligned_phones(aligner: Aligner, corpus: Corpus, progress: Progress) -> Timed:
+    """Untimed phones get times. They stay the phones that are scored, so no variant or pause is added."""
+
+    def write(folder: Path, found: _Found) -> None:
+        graphs, starts = model_graphs(aligner.hmms), {}
+        for utterance, states in found:
+            firsts = np.cumsum([0, *(len(graphs[phone].classes[1:-1]) for phone in utterance.phones[:-1])])
+            starts[utterance.key] = states.starts_100ns[firsts].tolist()
+        write_text(folder / _STARTS_FILE, json.dumps(starts))
+
+    of_phones = replace(corpus, dictionary={})
+    folder, unaligned = _cached_alignment(aligner, of_phones, write, _STARTS_FILE, progress)
+    starts = json.loads(read_text(folder / _STARTS_FILE))
+    return Timed(tuple(_timed(u, starts[u.key]) for u in corpus.train + corpus.dev), unaligned)
+
+
+def evenly_timed(corpus: Corpus) -> Timed:
+    """The times are of the kind that `aligned_phones` gives, but no model needs training."""
+    return Timed(tuple(_timed(u, _even_bounds(u)[:-1].tolist()) for u in corpus.train + corpus.dev))
+
+
+def _timed(utterance: Utterance, starts_100ns: Sequence[float]) -> Utterance:
+    if utterance.is_timed:
+        return utterance
+    bounds = [*map(round, starts_100ns), round(utterance.seconds * TICKS_PER_SECOND)]
+    return replace(utterance, segments=tuple(map(Segment, utterance.phones, bounds, bounds[1:])))
+
+
+def _cached_alignment(
+    aligner: Aligner, corpus: Corpus, write: Callable[[Path, _Found], None], form: object, progress: Progress
+) -> tuple[Path, tuple[str, ...]]:
+    """The result is the folder that `write` fills, and the unaligned keys. `form` tells writers apart."""
     utterances = corpus.train + corpus.dev
     dictionary = forcing_dictionary(corpus) if corpus.dictionary else one_model_words(corpus.phones)
     transcripts = {u.key: forced_words(u) if corpus.dictionary else u.phones for u in utterances}
 
     def build(folder: Path) -> None:
-        lexicon, names = Lexicon(aligner.hmms, dictionary, dictionary), state_labels(aligner.hmms)
-        lines, unaligned = {}, []
+        lexicon, found, unaligned = Lexicon(aligner.hmms, dictionary, dictionary), [], []
         for split in ("train", "dev"):
             members, inputs = corpus.splits[split], aligner.inputs_of(split)
             graphs = [lexicon.transcript_network(transcripts[u.key]).states.graph for u in members]
@@ -84,13 +136,12 @@ def aligned_states(
                 else:
                     states = _even_states(utterance, model_graphs(aligner.hmms))
                     unaligned.append(utterance.key)
-                lines[utterance.key] = timed_lines(_on_frames(states, names, _centres(utterance, front_end)))
-        Targets(names, lines).write(folder)
+                found.append((utterance, states))
+        write(folder, found)
         write_text(folder / _UNALIGNED_FILE, "".join(f"{key}\n" for key in unaligned))
 
     data = [features_identity(utterances, [aligner.front_end]), repr([u.segments for u in utterances])]
-    frames = [framing(utterance, front_end) for utterance in utterances]
-    inputs = [_REVISION, aligner.identity, data, repr(transcripts), dictionary, frames]
+    inputs = [_REVISION, aligner.identity, data, repr(transcripts), dictionary, form]
     folder = cached_stage("alignments", inputs, build)
     if unaligned := read_text(folder / _UNALIGNED_FILE).split():
         logger.warning(
@@ -99,7 +150,7 @@ def aligned_states(
             len(unaligned),
             ", ".join(unaligned),
         )
-    return TargetFiles(folder, tuple(unaligned))
+    return folder, tuple(unaligned)
 
 
 def evenly_aligned(hmms: HmmSet, corpus: Corpus, front_end: FrontEndSettings) -> TargetFiles:
@@ -126,11 +177,17 @@ def _states_along(graph: Graph, arcs: np.ndarray, centres: np.ndarray) -> _State
     return _States(graph.classes[nodes[firsts]], np.append(0, (centres[:-1] + centres[1:]) / 2)[firsts])
 
 
-def _even_states(utterance: Utterance, graphs: Mapping[str, Graph]) -> _States:
-    """States share their phone's time equally, and untimed phones the utterance's."""
+def _even_bounds(utterance: Utterance) -> np.ndarray:
+    """Untimed phones share the utterance equally."""
     bounds = np.linspace(0, utterance.seconds * TICKS_PER_SECOND, len(utterance.segments) + 1)
     if utterance.is_timed:
         bounds[1:-1] = [segment.start_100ns for segment in utterance.segments[1:]]
+    return bounds
+
+
+def _even_states(utterance: Utterance, graphs: Mapping[str, Graph]) -> _States:
+    """States share their phone's time equally."""
+    bounds = _even_bounds(utterance)
     classes = [graphs[phone].classes[1:-1] for phone in utterance.phones]
     spans = zip(bounds, bounds[1:], map(len, classes), strict=False)
     return _States(np.concatenate(classes), np.concatenate([np.linspace(*s, endpoint=False) for s in spans]))

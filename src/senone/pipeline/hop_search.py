@@ -6,7 +6,7 @@ from typing import NamedTuple
 from senone.core.errors import first_few
 from senone.corpora.corpus import Corpus, Utterance
 from senone.corpora.frame_targets import PUBLISHED_HOPS, search_hop
-from senone.features.atr_front_end import AtrFrontEnd
+from senone.features.atr_front_end import AtrFrontEnd, converted_length
 from senone.pipeline.target_stage import timed_lines, transcript_lines
 
 logger = logging.getLogger(__name__)
@@ -27,7 +27,7 @@ def published_hops(corpus: Corpus) -> dict[str, Hop]:
 
 
 def _hop(utterance: Utterance) -> Hop:
-    if found := search_hop(utterance.segments, utterance.num_samples):
+    if found := search_hop(utterance.segments, converted_length(utterance.num_samples, utterance.rate)):
         return Hop(AtrFrontEnd(found[0]), timed_lines(found[1]), fits=True)
     finest = AtrFrontEnd(PUBLISHED_HOPS[-1])
     return Hop(finest, transcript_lines(utterance, finest), fits=False)

@@ -4,16 +4,21 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 from senone.core.errors import InputError, SenoneError, first_few
+from senone.core.plain import from_plain
 from senone.core.progress import Progress
+from senone.core.resources import CONF
 from senone.corpora.corpus import Corpus, Utterance
 from senone.corpora.frame_targets import state_names
+from senone.features.htk_front_end import HtkFrontEnd
 from senone.formats.label_list import read_label_list
+from senone.formats.yaml_config import read_yaml
 from senone.graphs.state_labels import phone_and_state
-from senone.pipeline.alignment_stage import Aligner, aligned_states, hmm_aligner
+from senone.pipeline.alignment_stage import Aligner, Timed, aligned_phones, aligned_states, hmm_aligner
 from senone.pipeline.feature_stage import feature_list
 from senone.pipeline.gmm_stage import trained_monophones
 from senone.pipeline.hop_search import Hop, published_hops
@@ -28,6 +33,7 @@ from senone.pipeline.target_stage import (
     split_states,
     transcript_lines,
 )
+from senone.reader.feature_index import context_of
 from senone.reader.label_index import label_names
 from senone.reader.settings import FeatureStream, LabelStream, ReaderSettings
 
@@ -46,12 +52,28 @@ class Prepared(NamedTuple):
 def prepare(
     settings: NetworkExperiment, corpus: Corpus, progress: Progress, *, labelled: bool = True
 ) -> Prepared:
+    _check_streams(settings, corpus)
     return Stages(settings, corpus, progress).prepared(labelled)
+
+
+def _check_streams(settings: NetworkExperiment, corpus: Corpus) -> None:
+    """The reader would find these faults too, but only after the features and the aligner."""
+    counts = {}
+    for name, stream in settings.reader.feature_streams.items():
+        front_end = settings.front_end(name)
+        context_of(name, stream, front_end.dim, "this recipe")
+        counts[name] = [front_end.num_frames(u.num_samples, u.rate) for u in corpus.utterances]
+    for first, second in pairwise(counts):
+        if counts[first] != counts[second]:
+            raise SenoneError(
+                f"the streams {first} and {second} have different numbers of frames; give streamFeatures "
+                "the TARGETRATE and WINDOWSIZE of features"
+            )
 
 
 @dataclass(frozen=True)
 class Stages:
-    """`feature_list` and `aligned_states` do the slow work, so a check can stand in for them."""
+    """`feature_list`, `aligned_states` and `aligned_phones` are the slow steps, which a check replaces."""
 
     settings: NetworkExperiment
     corpus: Corpus
@@ -62,8 +84,16 @@ class Stages:
         """Empty unless each utterance has a frame shift of its own."""
         return published_hops(self.corpus) if self.settings.hop_search else {}
 
+    @cached_property
+    def timed(self) -> Timed:
+        """Where the corpus has no label times, the aligner finds them."""
+        utterances = self.corpus.train + self.corpus.dev
+        return Timed(utterances) if all(u.is_timed for u in utterances) else self.aligned_phones()
+
     def prepared(self, labelled: bool = True) -> Prepared:
         settings, corpus = self.settings, self.corpus
+        if labelled and REGIONS_STREAM in settings.reader.label_streams:
+            self.targets(REGIONS_STREAM)  # a corpus without regions is refused before any slow stage
         dev_block = settings.cv_reader or settings.reader
         blocks = {"train": settings.reader, "dev": dev_block, "test": dev_block}
         readers = {split: self.with_features(blocks[split], split) for split in corpus.splits}
@@ -118,25 +148,36 @@ class Stages:
         if self.hops:
             lines = {u.key: self.hops[u.key].lines for u in utterances}
             return Targets(names, lines).files(), "label times, stretched"
+        if not stream.phone_boundaries and settings.alignment.source is not AlignmentSource.SPLIT:
+            return self.aligned_states(front_end)
+
+        is_delayed = name in settings.outputs and settings.outputs[name].delay_constraint >= 0
+        needs_times = not stream.phone_boundaries or settings.reader.row_length or is_delayed
+        timed = self.timed if needs_times else Timed(utterances)
         if stream.phone_boundaries:
-            lines = {u.key: transcript_lines(u, front_end) for u in utterances}
-            return Targets(names, lines).files(), "transcripts"
-        if settings.alignment.source is AlignmentSource.SPLIT:
-            return split_states(utterances, phones, front_end).files(), "each phone split in three"
-        return self.aligned_states(front_end)
+            lines = {u.key: transcript_lines(u, front_end) for u in timed.utterances}
+            targets, source = Targets(names, lines), "transcripts"
+        else:
+            targets, source = split_states(timed.utterances, phones, front_end), "each phone split in three"
+        if timed.utterances != utterances:
+            source += ", timed by forced alignment"
+        return targets.files()._replace(unaligned=timed.unaligned), source
+
+    def aligned_phones(self) -> Timed:
+        # Diagonal Gaussians suit cepstra, and not the filter banks that a network takes.
+        mfcc = from_plain(HtkFrontEnd, read_yaml(CONF / "features" / "mfcc.yaml"))
+        return aligned_phones(self._aligner(mfcc)[0], self.corpus, self.progress)
 
     def aligned_states(self, front_end: FrontEndSettings) -> tuple[TargetFiles, str]:
-        aligner, described = self._aligner()
+        aligner, described = self._aligner(self.settings.features)
         files = aligned_states(aligner, self.corpus, front_end, self.progress)
         return files, f"forced alignment by {described}"
 
-    def _aligner(self) -> tuple[Aligner, str]:
+    def _aligner(self, default_front_end: FrontEndSettings) -> tuple[Aligner, str]:
         alignment, corpus, progress = self.settings.alignment, self.corpus, self.progress
         if alignment.run:
             return network_aligner(alignment.run, corpus, progress), f"the network of {alignment.run}"
-        gmm = trained_monophones(
-            corpus, alignment.features or self.settings.features, alignment.gmm, progress
-        )
+        gmm = trained_monophones(corpus, alignment.features or default_front_end, alignment.gmm, progress)
         return hmm_aligner(gmm, corpus, progress), f"{alignment.gmm.mixtures[-1]}-Gaussian monophones"
 
 

@@ -1,6 +1,6 @@
 """The settings of whole experiments. Nothing here loads JAX, so a mistyped key is reported at once."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from pathlib import Path
 
@@ -12,9 +12,11 @@ from senone.features.htk_front_end import HtkFrontEnd
 from senone.features.quantisation import CodebookSettings
 from senone.hmm.settings import MonophoneSettings
 from senone.pipeline.decoding_settings import DecodingMethod, DecodingSettings
+from senone.reader.feature_index import context_of, first_file_dim
 from senone.scoring import alignment
 from senone.scoring.protocols import Protocol
 from senone.training.settings import Device, TrainingSettings
+from senone.training.task import inputs_and_outputs
 
 FrontEndSettings = HtkFrontEnd | AtrFrontEnd
 
@@ -39,7 +41,7 @@ class AlignmentSettings:
 
     source: AlignmentSource = AlignmentSource.GMM
     features: FrontEndSettings | None = None
-    """The GMM's front end. Null takes the network's."""
+    """The GMM's front end. Null takes the network's, or MFCCs where the GMM only times the phones."""
     gmm: MonophoneSettings = field(default_factory=MonophoneSettings)
     run: Path | None = None
     """The finished run whose network realigns."""
@@ -112,6 +114,29 @@ class TrainJob(TrainingSettings, Job):
             raise SenoneError("SGD.truncated=true does not truncate by itself; set reader.truncated=true")
         if self.pretraining and self.model.type not in ("dnn", "lstm"):
             raise SenoneError("pretraining grows only dnn and lstm models; set it to null")
+        self._check_mode()
+        inputs_and_outputs(self)
+        for name in ("reader", "cv_reader"):
+            if block := getattr(self, name):
+                object.__setattr__(self, name, block.fitted(self.frame_dim))
+
+    def frame_dim(self, stream: str) -> int | None:
+        """The result is the width of a stream's features, or None if its files do not tell."""
+        features = self.reader.feature_streams.get(stream)
+        return first_file_dim(features, self.reader.path_map) if features else None
+
+    def _check_mode(self) -> None:
+        """A user's module is checked once it is built, because only then does it tell its needs."""
+        kind, reader = self.model.type, self.reader
+        if (kind == "conformer" or self.model.bidirectional) and not reader.whole_utterances:
+            raise SenoneError(
+                "this model reads later frames too, so it needs reader.frameMode=false and "
+                "reader.truncated=false; recipe=timit/ctc has both"
+            )
+        if kind == "lstm" and reader.frame_mode:
+            raise SenoneError(
+                "this model reads sequences, so it needs reader.frameMode=false; recipe=timit/lstm has that"
+            )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -138,12 +163,16 @@ class NetworkExperiment(TrainJob, Experiment):
     """The table in `recipes/timit/published` that a run on standard TIMIT is shown beside."""
 
     def __post_init__(self) -> None:
+        in_step = {name: _in_step(each, self.features) for name, each in self.stream_features.items()}
+        if self.reader.feature_streams.keys() - in_step.keys():  # else no stream takes `features`
+            object.__setattr__(self, "stream_features", in_step)
         super().__post_init__()
+        self._fit_bands()
         if strangers := sorted(self.stream_features.keys() - self.reader.feature_streams.keys()):
             raise SenoneError(f"streamFeatures.{strangers[0]} is not one of the reader's feature streams")
         is_ctc = all(stream.phone_boundaries for stream in self.reader.label_streams.values())
         if self.hop_search and not (is_ctc and isinstance(self.features, AtrFrontEnd)):
-            raise SenoneError("hopSearch=true suits only CTC on features=atr")
+            raise SenoneError("hopSearch=true suits only CTC on features=atr; set hopSearch=false")
         if is_ctc and self.alignment.source is not AlignmentSource.GMM:
             raise SenoneError("this recipe learns no states, so alignment.source has no effect; leave it out")
 
@@ -156,6 +185,34 @@ class NetworkExperiment(TrainJob, Experiment):
 
     def front_end(self, stream: str) -> FrontEndSettings:
         return self.stream_features.get(stream, self.features)
+
+    def frame_dim(self, stream: str) -> int:
+        return self.front_end(stream).dim
+
+    def _fit_bands(self) -> None:
+        """Recipes take `bands` from the front end's channels, but cepstra leave none to convolve or mask."""
+        streams, (inputs, _) = self.reader.feature_streams, inputs_and_outputs(self)
+        off = {"model": {"bands": 0}, "augmentation": {"bands": 0, "band_warp": 0.0, "band_masks": 0}}
+        for key, changes in off.items():
+            block = getattr(self, key)
+            for name in (name for name in inputs if name in streams and block and block.bands):
+                width = self.frame_dim(name)
+                if width * (sum(context_of(name, streams[name], width, "this recipe")) + 1) % block.bands:
+                    if block.bands != self.features.num_chans:
+                        raise SenoneError(
+                            f"{key}.bands is {block.bands}, which does not divide the {width} values of "
+                            f"{name}; set it to the number of filter-bank channels"
+                        )
+                    object.__setattr__(self, key, replace(block, **changes))
+
+
+def _in_step(front_end: FrontEndSettings, leader: FrontEndSettings) -> FrontEndSettings:
+    """All streams need the same frames, so one with the default frame shift follows `features`."""
+    if isinstance(front_end, AtrFrontEnd) or front_end.target_rate != HtkFrontEnd.target_rate:
+        return front_end
+    if isinstance(leader, HtkFrontEnd):
+        return replace(front_end, target_rate=leader.target_rate)
+    return leader if front_end.kind.base == "MFCC" else front_end  # only its own MFCCs have its frames
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -66,8 +66,6 @@ def split_states(
     utterances: Sequence[Utterance], phones: Sequence[str], front_end: FrontEndSettings
 ) -> Targets:
     """Three states a phone, of equal lengths."""
-    if not all(utterance.is_timed for utterance in utterances):
-        raise SenoneError("alignment.source=split needs label times; without them, use alignment.source=gmm")
     found = {u.key: state_targets(u.segments, *framing(u, front_end)) for u in utterances}
     frameless = sum(targets.phones_without_a_frame for targets in found.values())
     short = sum(targets.phones_missing_states for targets in found.values())

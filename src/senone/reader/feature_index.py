@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +15,7 @@ from senone.formats.parameter_file import ParameterHeader, check_utterance_size,
 from senone.formats.parameter_kind import ParameterKind
 from senone.formats.scp import ScpEntry, foreign_cause, read_scp
 from senone.reader.keys import join_keys
-from senone.reader.settings import MAX_CONTEXT_FRAMES, FeatureStream
+from senone.reader.settings import FeatureStream, frames_in
 
 _NO_HEADER = ParameterHeader(0, 0, ParameterKind.parse("USER"), 0)
 
@@ -103,6 +104,16 @@ def index_features(
     return FeatureIndex(stream.scp_file, utterances, context)
 
 
+def first_file_dim(stream: FeatureStream, path_map: Sequence[str]) -> int | None:
+    """The result is the width in the list's first sound file. Faults are left to `index_features`."""
+    with suppress(SenoneError, OSError):
+        if stream.scp_file and stream.scp_file.is_file():  # a pipe can be read only once
+            for entry in read_scp(stream.scp_file, stream.prefix_path_in_scp, path_map, Faults()):
+                with suppress(SenoneError):
+                    return _header(entry.path, None).dim
+    return None
+
+
 def _layout(header: ParameterHeader) -> str:
     """What must be the same in all files of a stream: not compression, nor a checksum."""
     return f"{header.dim} values of {header.kind.without('CK')} every {header.period_100ns / 1e4:g} ms"
@@ -130,14 +141,13 @@ def _frames(entry: ScpEntry, header: ParameterHeader) -> range:
 
 def context_of(name: str, stream: FeatureStream, file_dim: int, source: object) -> tuple[int, int]:
     """The frames on the left and on the right. `source` says where the features are, for errors."""
-    written, dim = stream.written_context(), stream.dim
+    written, dim = stream.written_context(), stream.dim_for(file_dim)
     if dim is None or dim == file_dim:
         return written
     found = f"reader.{name}.dim is {dim}, but the features in {source} have {file_dim} values"
     if any(written):
         raise SenoneError(f"{found}; with a contextWindow, dim is the width in the files")
-    width, remainder = divmod(dim, file_dim)
-    if remainder or width % 2 == 0 or not 0 < width <= MAX_CONTEXT_FRAMES:
+    if not (width := frames_in(dim, file_dim)):
         raise SenoneError(
             f"{found}; dim must be an odd multiple of that, such as {11 * file_dim} for 11 frames"
         )

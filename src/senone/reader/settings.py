@@ -1,7 +1,7 @@
 """The `reader` block, with CNTK's keys and defaults."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from pathlib import Path
@@ -40,10 +40,29 @@ class LabelType(Enum):
     CATEGORY = "category"
 
 
+def frames_in(dim: int, frame_dim: int) -> int | None:
+    """The result is the odd number of frames that make `dim` values, if there is one.
+
+    >>> frames_in(792, 72), frames_in(792, 39), frames_in(144, 72)
+    (11, None, None)
+    """
+    frames, remainder = divmod(dim, frame_dim)
+    return frames if not remainder and frames % 2 and 0 < frames <= MAX_CONTEXT_FRAMES else None
+
+
+@dataclass(frozen=True)
+class FittedDim:
+    """A recipe writes this as its `dim` so that it suits features of any width."""
+
+    usual: int
+    """This is the `dim` wherever an odd number of frames makes it."""
+    else_frames: int
+
+
 @dataclass(frozen=True)
 class FeatureStream:
     scp_file: Path | None = None
-    dim: int | None = None
+    dim: int | FittedDim | None = None
     """The file's width if there is a `context_window`; else the final width, which implies the context."""
     context_window: str = "1"
     prefix_path_in_scp: str = ""
@@ -52,6 +71,14 @@ class FeatureStream:
 
     def __post_init__(self) -> None:
         self.written_context()
+
+    def dim_for(self, frame_dim: int) -> int | None:
+        """The result is `dim` as a number, for features of this width."""
+        if not isinstance(self.dim, FittedDim):
+            return self.dim
+        if any(self.written_context()):
+            return frame_dim
+        return frame_dim * (frames_in(self.dim.usual, frame_dim) or self.dim.else_frames)
 
     def written_context(self) -> tuple[int, int]:
         """The frames that `context_window` adds on the left and on the right."""
@@ -196,6 +223,15 @@ class ReaderSettings:
         if self.truncation_length:
             return self.truncation_length, max(1, minibatch_size // self.truncation_length)
         return minibatch_size, self.nbruttsineachrecurrentiter.at(epoch)
+
+    def fitted(self, frame_dim: Callable[[str], int | None]) -> "ReaderSettings":
+        """Each `dim` becomes a number. `frame_dim` gives the width of a stream's features, if it is known."""
+        streams = dict(self.streams)
+        for name, stream in self.feature_streams.items():
+            if isinstance(stream.dim, FittedDim):
+                width = frame_dim(name)
+                streams[name] = replace(stream, dim=stream.dim_for(width) if width else stream.dim.usual)
+        return replace(self, streams=streams)
 
     def with_streams(self, names: Collection[str]) -> "ReaderSettings":
         return replace(self, streams={name: stream for name, stream in self.streams.items() if name in names})

@@ -47,19 +47,12 @@ class Task:
 
 def define_task(settings: TrainingSettings, dataset: Dataset) -> Task:
     streams = streams_of(dataset)
-    for name in (*settings.inputs, *settings.outputs):
-        if name not in streams:
-            raise SenoneError(f"the network uses {name!r}, but the reader's streams are {', '.join(streams)}")
-    outputs = settings.outputs or {name: Output() for name in dataset.labels if name not in settings.inputs}
-    inputs = settings.inputs or tuple(name for name in dataset.features if name not in outputs)
-    if not (inputs and outputs):
-        raise SenoneError("training needs a stream to read and another to learn: see `inputs` and `outputs`")
-    if unused := sorted(streams.keys() - {*inputs, *outputs}):
-        raise SenoneError(f"the network would not use reader.{unused[0]}: name it in `inputs` or `outputs`")
-    outputs = {name: _definite(name, output, settings, dataset) for name, output in outputs.items()}
-    _check_stride(settings.model.frame_stride, outputs)
+    inputs, outputs = inputs_and_outputs(settings)
+    for name, output in outputs.items():
+        if output.criterion is Criterion.CTC:
+            outputs[name] = _with_blank_id(name, output, streams[name].dim)
     if settings.augmentation:
-        _check_augmentation(settings.augmentation, {name: streams[name] for name in inputs}, outputs)
+        _check_augmentation(settings.augmentation, {name: streams[name] for name in inputs})
     dev = settings.cv_reader or settings.reader
     of_files = ("streams", "path_map", "skip_unlabelled", "length_tolerance")
     reader = replace(settings.reader, **{name: getattr(dev, name) for name in of_files})
@@ -73,8 +66,29 @@ def streams_of(dataset: Dataset) -> dict[str, Stream]:
     }
 
 
-def _definite(name: str, output: Output, settings: TrainingSettings, dataset: Dataset) -> Output:
-    labels = dataset.labels.get(name)
+def inputs_and_outputs(settings: TrainingSettings) -> tuple[tuple[str, ...], dict[str, Output]]:
+    """The settings alone decide these, so their faults are found before any data is read."""
+    features, labels = settings.reader.feature_streams, settings.reader.label_streams
+    streams = [*features, *labels]
+    for name in (*settings.inputs, *settings.outputs):
+        if name not in streams:
+            raise SenoneError(f"the network uses {name!r}, but the reader's streams are {', '.join(streams)}")
+    outputs = settings.outputs or {name: Output() for name in labels if name not in settings.inputs}
+    inputs = settings.inputs or tuple(name for name in features if name not in outputs)
+    if not (inputs and outputs):
+        raise SenoneError("training needs a stream to read and another to learn: see `inputs` and `outputs`")
+    if unused := sorted(set(streams) - {*inputs, *outputs}):
+        raise SenoneError(f"the network would not use reader.{unused[0]}: name it in `inputs` or `outputs`")
+    outputs = {name: _with_criterion(name, output, settings.reader) for name, output in outputs.items()}
+    _check_stride(settings.model.frame_stride, outputs)
+    is_moved = settings.augmentation and settings.augmentation.speed_change
+    if is_moved and any(output.delay_constraint >= 0 for output in outputs.values()):
+        raise SenoneError("augmentation.speedChange moves labels in time, so delayConstraint must be -1")
+    return inputs, outputs
+
+
+def _with_criterion(name: str, output: Output, reader: ReaderSettings) -> Output:
+    labels = reader.label_streams.get(name)
     if labels is None:
         criterion = Criterion.SQUARE_ERROR
     else:
@@ -84,17 +98,19 @@ def _definite(name: str, output: Output, settings: TrainingSettings, dataset: Da
             f"outputs.{name}.criterion does not suit reader.{name}: CTC takes labels with "
             "phoneBoundaries=true, CrossEntropyWithSoftmax labels without, and SquareError features"
         )
-    if labels is None or criterion is not Criterion.CTC:
-        if output != Output(output.criterion, output.weight):
-            raise SenoneError(f"outputs.{name} is not CTC, so it takes only the keys criterion and weight")
-        return replace(output, criterion=criterion)
-    if not settings.reader.whole_utterances:
+    if criterion is not Criterion.CTC and output != Output(output.criterion, output.weight):
+        raise SenoneError(f"outputs.{name} is not CTC, so it takes only the keys criterion and weight")
+    if criterion is Criterion.CTC and not reader.whole_utterances:
         raise SenoneError("CTC needs whole utterances: set reader.truncated=false")
-    if not -labels.dim <= output.blank_token_id < labels.dim:
+    return replace(output, criterion=criterion)
+
+
+def _with_blank_id(name: str, output: Output, num_labels: int) -> Output:
+    if not -num_labels <= output.blank_token_id < num_labels:
         raise SenoneError(
-            f"outputs.{name}.blankTokenId is {output.blank_token_id}, of only {labels.dim} labels"
+            f"outputs.{name}.blankTokenId is {output.blank_token_id}, of only {num_labels} labels"
         )
-    return replace(output, criterion=criterion, blank_token_id=output.blank_token_id % labels.dim)
+    return replace(output, blank_token_id=output.blank_token_id % num_labels)
 
 
 def _check_stride(stride: int, outputs: dict[str, Output]) -> None:
@@ -103,21 +119,18 @@ def _check_stride(stride: int, outputs: dict[str, Output]) -> None:
         helps = place and output.criterion is Criterion.CROSS_ENTROPY
         if stride > 1 and output.criterion is not Criterion.CTC and not helps:
             raise SenoneError(
-                f"model.frameStride above 1 suits only CTC, but {name} has a target for each frame"
+                f"model.frameStride above 1 suits only CTC, but {name} has a target for each frame; "
+                "set model.frameStride=1"
             )
 
 
-def _check_augmentation(
-    settings: Augmentation, inputs: dict[str, Stream], outputs: dict[str, Output]
-) -> None:
+def _check_augmentation(settings: Augmentation, inputs: dict[str, Stream]) -> None:
     for name, stream in inputs.items():
         if not stream.labels and stream.dim % (settings.bands or 1):
             raise SenoneError(
                 f"augmentation.bands is {settings.bands}, which does not divide the {stream.dim} values of "
                 f"{name}; set it to the number of filter-bank channels"
             )
-    if settings.speed_change and any(output.delay_constraint >= 0 for output in outputs.values()):
-        raise SenoneError("augmentation.speedChange moves labels in time, so delayConstraint must be -1")
 
 
 def check_streams(task: Task, dataset: Dataset, needed: tuple[str, ...]) -> None:

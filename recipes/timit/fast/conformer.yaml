@@ -1,0 +1,1 @@
+kernelSize: 9
