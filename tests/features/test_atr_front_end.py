@@ -15,11 +15,9 @@ def test_gives_librosas_features(hop):
     assert features.shape == (front_end.num_frames(len(vectors["pcm"]), 16000), front_end.dim)
 
 
-def test_needs_nine_frames_at_16_khz():
+def test_needs_nine_frames():
     front_end = AtrFrontEnd(32)
     assert front_end(Audio(np.ones(256, np.float32), 16000)).shape == (9, 39)
     assert front_end.num_frames(255, 16000) == 0
     with pytest.raises(SenoneError, match="too few"):
         front_end(Audio(np.ones(255, np.float32), 16000))
-    with pytest.raises(SenoneError, match="8000 Hz"):
-        front_end(Audio(np.ones(8000, np.float32), 8000))

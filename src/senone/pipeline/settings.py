@@ -130,8 +130,8 @@ class TrainJob(TrainingSettings, Job):
         kind, reader = self.model.type, self.reader
         if (kind == "conformer" or self.model.bidirectional) and not reader.whole_utterances:
             raise SenoneError(
-                "this model reads later frames too, so it needs reader.frameMode=false and "
-                "reader.truncated=false; recipe=timit/ctc has both"
+                "this model reads later frames too, so it needs reader.truncated=false and "
+                "reader.frameMode=false; recipe=timit/ctc has both"
             )
         if kind == "lstm" and reader.frame_mode:
             raise SenoneError(
@@ -192,6 +192,7 @@ class NetworkExperiment(TrainJob, Experiment):
     def _fit_bands(self) -> None:
         """Recipes take `bands` from the front end's channels, but cepstra leave none to convolve or mask."""
         streams, (inputs, _) = self.reader.feature_streams, inputs_and_outputs(self)
+        off: dict[str, dict[str, float]]
         off = {"model": {"bands": 0}, "augmentation": {"bands": 0, "band_warp": 0.0, "band_masks": 0}}
         for key, changes in off.items():
             block = getattr(self, key)
