@@ -69,7 +69,7 @@ def test_every_fault_of_a_corpus_and_of_its_recipe(corpus, capsys):
     soundfile.write(not_a_number, np.full(rows[7][-1][1], np.nan), 16000, "FLOAT", format="WAV")
     write(root / "wav/u007.wav", not_a_number.getvalue())
     assert_faults(
-        fails(capsys, "check", *arguments, "reader.features.dim=100", "model=lstm", *TINY),
+        fails(capsys, "check", *arguments, "reader.features.dim=100", *TINY),
         ("u000.wav", "label"),
         ("u001.wav", "channels"),
         ("u002.wav", "8000 Hz, expected 16000"),
@@ -77,7 +77,6 @@ def test_every_fault_of_a_corpus_and_of_its_recipe(corpus, capsys):
         ("u006.wav", "too few"),
         ("u007.wav",),
         ("dim is 100", "72 values"),
-        ("frameMode=false",),
     )
 
 

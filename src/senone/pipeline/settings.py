@@ -115,7 +115,6 @@ class TrainJob(TrainingSettings, Job):
         if self.pretraining and self.model.type not in ("dnn", "lstm"):
             raise SenoneError("pretraining grows only dnn and lstm models; set it to null")
         self._check_mode()
-        inputs_and_outputs(self)
         for name in ("reader", "cv_reader"):
             if block := getattr(self, name):
                 object.__setattr__(self, name, block.fitted(self.frame_dim))
@@ -167,7 +166,8 @@ class NetworkExperiment(TrainJob, Experiment):
         if self.reader.feature_streams.keys() - in_step.keys():  # else no stream takes `features`
             object.__setattr__(self, "stream_features", in_step)
         super().__post_init__()
-        self._fit_bands()
+        inputs, _ = inputs_and_outputs(self)
+        self._fit_bands(inputs)
         if strangers := sorted(self.stream_features.keys() - self.reader.feature_streams.keys()):
             raise SenoneError(f"streamFeatures.{strangers[0]} is not one of the reader's feature streams")
         is_ctc = all(stream.phone_boundaries for stream in self.reader.label_streams.values())
@@ -189,9 +189,9 @@ class NetworkExperiment(TrainJob, Experiment):
     def frame_dim(self, stream: str) -> int:
         return self.front_end(stream).dim
 
-    def _fit_bands(self) -> None:
+    def _fit_bands(self, inputs: tuple[str, ...]) -> None:
         """Recipes take `bands` from the front end's channels, but cepstra leave none to convolve or mask."""
-        streams, (inputs, _) = self.reader.feature_streams, inputs_and_outputs(self)
+        streams = self.reader.feature_streams
         off: dict[str, dict[str, float]]
         off = {"model": {"bands": 0}, "augmentation": {"bands": 0, "band_warp": 0.0, "band_masks": 0}}
         for key, changes in off.items():

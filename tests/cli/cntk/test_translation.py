@@ -68,7 +68,10 @@ def test_the_settings_are_the_recipe_s_and_their_yaml_is_a_recipe(
             ],
             {"SGD.AutoAdjust.autoAdjustMinibatch": False},
         ),
-        ([NDL, "model=lstmp", "model.projection=9"], {"model.type": "lstm", "model.projection": 9}),
+        (
+            [NDL, "reader=[frameMode=false]", "model=lstmp", "model.projection=9"],
+            {"model.type": "lstm", "model.projection": 9},
+        ),
         (
             [NDL, REGIONS, "model=multi-task"],
             {"outputs.Regions.weight": 0.2, "model.layerSizes": "512:256:512"},
