@@ -77,6 +77,7 @@ class DiscreteSettings:
 class CostsName(Enum):
     HRESULTS = "hresults"
     NIST = "nist"
+    SCLITE = "sclite"
     UNIT = "unit"
 
 
