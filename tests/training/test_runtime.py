@@ -1,6 +1,7 @@
 """The device of a run, and what starting JAX does to the process."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -110,6 +111,17 @@ def test_a_model_is_used_without_a_cache(finished, capsys):
     command = [sys.executable, "-m", "senone", "recognize", *finished]
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (0, capsys.readouterr().out), done.stderr
+
+
+def test_eval_makes_its_features_without_a_cache(line, tmp_path, capsys, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    senone(*line, f"out={tmp_path / 'run'}")
+    senone("eval", tmp_path / "run")
+    want = capsys.readouterr().out.splitlines()[-1]
+    shutil.rmtree(tmp_path / "cache")
+    (tmp_path / "cache").touch()
+    senone("eval", tmp_path / "run")
+    assert capsys.readouterr().out.splitlines()[-1] == want
 
 
 def test_jobs_share_no_autotuning_cache(finished):

@@ -1,25 +1,47 @@
 """The user's cache of features, alignments and compilations."""
 
+import atexit
 import hashlib
 import json
+import logging
 import os
 import shutil
+import tempfile
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
-from senone.core.errors import SenoneError
 from senone.core.files import locked, write_text
 from senone.core.plain import to_plain
+
+logger = logging.getLogger(__name__)
 
 _RECORD, _CONTENTS = ".checksums", "[!.]*"
 
 
 def cache_home() -> Path:
-    try:
-        return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "senone"
-    except RuntimeError:  # as for a container's user without a name
-        raise SenoneError("there is no home folder for the cache; set XDG_CACHE_HOME to a folder") from None
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "senone"
+
+
+def writable_cache(kind: str, mode: int = 0o777) -> Path | None:
+    """The cache's folder for entries of this kind, or None if it cannot be written."""
+    with suppress(OSError, RuntimeError):  # the second is for a user without a home
+        folder = cache_home() / kind
+        folder.mkdir(parents=True, exist_ok=True, mode=mode)
+        if os.access(folder, os.R_OK | os.W_OK | os.X_OK):
+            return folder
+    return None
+
+
+@cache
+def _stand_in() -> Path:
+    """A cache that lasts as long as the process."""
+    logger.warning("the cache cannot be written, so nothing is kept for next time; set XDG_CACHE_HOME")
+    folder = tempfile.mkdtemp(prefix="senone-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder)
 
 
 def fingerprint(*parts: object) -> str:
@@ -32,7 +54,7 @@ def cached_stage(kind: str, inputs: object, build: Callable[[Path], None]) -> Pa
 
     The files' checksums are recorded last, so a folder that is unfinished or damaged is built again.
     """
-    folder = cache_home() / kind / fingerprint(inputs)
+    folder = (writable_cache(kind) or _stand_in() / kind) / fingerprint(inputs)
     with locked(folder, wait=True):
         if not _is_whole(folder):
             _clear(folder)

@@ -7,8 +7,7 @@ from typing import Any
 
 import jax
 
-from senone.core.cache import cache_home
-from senone.core.errors import SenoneError
+from senone.core.cache import writable_cache
 
 _UNREADABLE = re.compile(r"Error reading persistent compilation cache entry for '([\w.<>-]+)'")
 _UNWRITTEN = "Error writing persistent compilation cache entry"
@@ -21,12 +20,8 @@ def keep_compilations() -> None:
         jax.config.update("jax_persistent_cache_enable_xla_caches", "none")
     if jax.config.jax_compilation_cache_dir:  # type: ignore[attr-defined]
         return
-    try:
-        folder = cache_home() / "compilations"
-        folder.mkdir(parents=True, exist_ok=True, mode=0o700)  # private, as its contents are run
-    except (OSError, SenoneError):
-        return
-    if not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
+    folder = writable_cache("compilations", mode=0o700)  # private, as its contents are run
+    if folder is None:
         return
     jax.config.update("jax_compilation_cache_dir", str(folder))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
