@@ -21,6 +21,11 @@ from senone.formats.yaml_config import MAX_DEPTH, MAX_VALUES, TOO_DEEP, TOO_MANY
 MAX_DEFAULTS = 256
 
 _CHARACTERS_PER_VALUE = 100
+_FOLLOWERS = {
+    "reader.randomizationSeed": "seed",
+    "model.bands": "features.numchans",
+    "augmentation.bands": "features.numchans",
+}
 _REFERENCE = re.compile(r"\$\{\s*(\.*)([\w.\[\]-]+)\s*\}")
 _UNKNOWN_INTERPOLATION = re.compile(rf"(?!{_REFERENCE.pattern})\$\{{(?!oc\.env:|now:)")
 _ALLOWED = "only ${KEY}, ${oc.env:NAME} and ${now:FORMAT} are understood"
@@ -81,7 +86,23 @@ def read_recipe(file: Path) -> dict[str, Any]:
     for key, value in flattened(plain).items():
         if _UNKNOWN_INTERPOLATION.search(str(value)):
             raise InputError(file, f"{key} is {value}, but {_ALLOWED}")
-    return plain
+    return _with_followers(plain) if "recipe" in plain and "defaults" not in plain else plain
+
+
+def _with_followers(record: dict[str, Any]) -> dict[str, Any]:
+    """A run's `config.yaml` spells every value out. Here the keys that followed others do so again."""
+    values = flattened(record)
+    for key, leader in _FOLLOWERS.items():
+        if values.get(key) == values.get(leader, object()):
+            block, name = key.split(".")
+            record[block][name] = f"${{{leader}}}"
+    if isinstance(dev := record.get("cvReader"), dict):
+        record["cvReader"] = {
+            key: value
+            for key, value in dev.items()
+            if isinstance(value, dict) or value != values.get(f"reader.{key}")
+        }
+    return record
 
 
 def resolved(plain: dict[str, Any]) -> Any:

@@ -30,7 +30,5 @@ def main(arguments: Sequence[str]) -> None:
     from senone.pipeline.network_run import train_job  # JAX loads only once the settings are right
 
     console = ConsoleProgress(quiet=not job.parallel.is_writer)
-    folder, trained = train_job(job, console, lambda *each: console.say(epoch_line(*each)))
-    console.say(
-        f"The model of epoch {trained.model.epoch}, metrics, checkpoints and report.html are in {folder}"
-    )
+    folder, model = train_job(job, console, lambda *each: console.say(epoch_line(*each)))
+    console.say(f"The model of epoch {model.epoch}, metrics, checkpoints and report.html are in {folder}")

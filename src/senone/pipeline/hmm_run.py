@@ -20,7 +20,10 @@ from senone.pipeline.discrete_stage import relabelled, trained_discrete_hmms
 from senone.pipeline.feature_stage import feature_frames
 from senone.pipeline.gmm_stage import trained_monophones
 from senone.pipeline.hmm_model import save_hmm_model
+from senone.pipeline.report.runs import read_run
 from senone.pipeline.results import Finished, announce_corpus, write_results
+from senone.pipeline.runs.format_1 import check_held_out_sets
+from senone.pipeline.runs.identity import Identity, corpus_digests
 from senone.pipeline.scoring_stage import Unit, decode_and_score
 from senone.pipeline.settings import DiscreteExperiment, GmmExperiment
 from senone.pipeline.words import WordNetwork
@@ -31,12 +34,19 @@ from senone.training.file_names import MODEL_FILE
 def run_hmm_experiment(settings: GmmExperiment | DiscreteExperiment, progress: Progress = SILENT) -> Finished:
     runtime.start(settings.device)
     corpus = load_corpus(settings.corpus, progress)
+    identity = Identity.of(settings, corpus_digests(corpus))
     if isinstance(settings, DiscreteExperiment) and settings.label_script:
         corpus = relabelled(corpus, settings.label_script)
     phones = Unit.phones(corpus, settings.scoring)
     announce_corpus(corpus)
 
-    with run_folder.claimed(settings) as folder:
+    with run_folder.claimed(settings, identity) as (folder, is_finished, is_unverified):
+        if is_unverified:
+            check_held_out_sets(folder, corpus)
+        if is_finished:
+            return Finished(folder, read_run(folder).results, [])
+        if is_unverified:
+            identity.write(folder)
         if isinstance(settings, GmmExperiment):
             trained = trained_monophones(corpus, settings.features, settings.gmm, progress)
         else:

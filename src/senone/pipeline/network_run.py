@@ -15,32 +15,50 @@ from senone.pipeline.network_scores import frame_scores
 from senone.pipeline.preparation import Prepared, prepare
 from senone.pipeline.published import compare, published_curve
 from senone.pipeline.report.pages import write_run_page
+from senone.pipeline.report.runs import read_run
 from senone.pipeline.report.tensorboard import event_log, require_tensorboard
 from senone.pipeline.results import Finished, announce_corpus, write_results
 from senone.pipeline.reuse import reusing_training
 from senone.pipeline.run_folder import claimed
+from senone.pipeline.runs.format_1 import check_held_out_sets, check_training_set
+from senone.pipeline.runs.identity import Identity, corpus_digests
 from senone.pipeline.scoring_stage import Unit, decode_and_score
 from senone.pipeline.settings import REGIONS_STREAM, NetworkExperiment, TrainJob
 from senone.training import runtime
 from senone.training.checkpoints import EpochRecord
 from senone.training.file_names import MODEL_FILE
 from senone.training.settings import Criterion, FinalEpoch
-from senone.training.stored_model import DECODER, FRONT_ENDS, PRECISION, SAMPLE_RATE
+from senone.training.stored_model import DECODER, FRONT_ENDS, PRECISION, SAMPLE_RATE, Model
 from senone.training.train import Trained, train
 from senone.training.trainer import OnEpoch, ignore_epoch
 
 
 def train_job(
     job: TrainJob, progress: Progress = SILENT, on_epoch: OnEpoch = ignore_epoch
-) -> tuple[Path, Trained]:
+) -> tuple[Path, Model]:
     if job.tensorboard:
         require_tensorboard()
-    with claimed(job) as folder:
+    runtime.start(job.device, job.parallel)
+    identity = Identity.of(job)
+    with claimed(job, identity) as (folder, is_finished, is_unverified):
+        if is_unverified:
+            check_training_set(folder, job, progress)
+        if is_finished:
+            _log_again(job, folder)
+            return folder, Model.load(folder, [job.model.type])
+        if is_unverified:
+            identity.write(folder)
         trained = _train(job, folder, progress, on_epoch)
         if job.parallel.is_writer:
             trained.model.save(folder / MODEL_FILE)
             write_run_page(folder)
-    return folder, trained
+    return folder, trained.model
+
+
+def _log_again(job: TrainJob, folder: Path) -> None:
+    if job.tensorboard and job.parallel.is_writer:
+        with event_log(folder):
+            pass
 
 
 def run_experiment(
@@ -55,7 +73,19 @@ def run_experiment(
     phones = Unit.phones(corpus, settings.scoring)
     announce_corpus(corpus)
 
-    with claimed(settings) as folder:
+    identity = Identity.of(settings, corpus_digests(corpus))
+    with claimed(settings, identity) as (folder, is_finished, is_unverified):
+        if is_unverified:
+            check_held_out_sets(folder, corpus)
+            prepared = prepare(settings, corpus, progress)
+            check_training_set(folder, _training_settings(settings, corpus, prepared), progress)
+        if is_finished:
+            _log_again(settings, folder)
+            run = read_run(folder)
+            comparisons = compare(run.metrics, curve) if corpus.is_standard_timit else []
+            return Finished(folder, run.results, comparisons) if settings.parallel.is_writer else None
+        if is_unverified:
+            identity.write(folder)
         prepared = prepare(settings, corpus, progress)
         job = _training_settings(settings, corpus, prepared)
         trained = reusing_training(settings, folder, lambda: _train(job, folder, progress, on_epoch))

@@ -2,17 +2,18 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import product, starmap
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from senone.core.cache import fingerprint
 from senone.core.errors import InputError, SenoneError, first_few
 from senone.core.files import locked, read_text, write_text
 from senone.core.plain import flattened, from_plain, to_plain, without_defaults
 from senone.formats.yaml_config import read_yaml, yaml_text
+from senone.pipeline.runs.identity import IDENTITY_FILE, Identity, code_digests, decoded_output
 from senone.pipeline.settings import EXPERIMENTS, Experiment, Job, NetworkExperiment, System, TrainJob
 from senone.training.file_names import (
     CHECKPOINTS_FOLDER,
@@ -21,6 +22,7 @@ from senone.training.file_names import (
     all_checkpoints,
     epoch_model,
     state_file,
+    stored_states,
 )
 
 CONFIG_FILE = "config.yaml"
@@ -38,6 +40,8 @@ MAX_EPOCHS_KEY = "SGD.maxEpochs"
 _CONFIG_HEADER = "# The settings of a senone run, format 1. Pass this file as recipe=FILE to repeat it.\n"
 _AFTER_TRAINING = ("decoding", "scoring")
 _UNRECORDED = ("out", "parallel")
+_ELSEWHERE = "choose another `out`"
+OTHER_DATA = "holds a run on other data ({}); " + _ELSEWHERE
 _FINISHED = ".finished-"
 _READER_KEYS_OF_NO_EFFECT = ("pageFilePath", "verbosity", "useMersenneTwisterRand")
 _NO_EFFECT = (
@@ -45,6 +49,13 @@ _NO_EFFECT = (
     *(f"{block}.{key}" for block in ("reader", "cvReader") for key in _READER_KEYS_OF_NO_EFFECT),
 )
 _UNTRAINED_STATE, _UNTRAINED_MODEL = state_file(Path(), 0, 0).name, epoch_model(Path(), 0).name
+
+
+class Claim(NamedTuple):
+    folder: Path
+    is_finished: bool
+    is_unverified: bool
+    """A run of format 1 has no identity, so its data must be compared in another way."""
 
 
 def transcriptions_file(split: str, kind: str, infix: str = "") -> str:
@@ -56,7 +67,7 @@ def _our_files() -> tuple[str, ...]:
     scored = product(HELD_OUT_SPLITS, ("hypotheses", "references"), ("", WORDS_INFIX))
     return (
         *(CONFIG_FILE, RESULTS_FILE, METRICS_FILE, MODEL_FILE, CHECKPOINTS_FOLDER, PAGE_FILE),
-        *(UTTERANCES_FILE, *starmap(transcriptions_file, scored)),
+        *(IDENTITY_FILE, UTTERANCES_FILE, *starmap(transcriptions_file, scored)),
         *(MODELS_FILE, MODEL_LIST_FILE, CODEBOOK_FILE, "proto.mmf", "hinit.mmf", "hrest.mmf"),
         *(ALIGNMENTS_FILE, STATE_LIST_FILE, WORD_LATTICE_FILE, DICTIONARY_FILE),
     )
@@ -72,7 +83,7 @@ def _has_our_config(folder: Path) -> bool:
     return config.is_file() and read_text(config).startswith(_CONFIG_HEADER)
 
 
-def identity(plain: dict[str, Any]) -> dict[str, Any]:
+def deciding_settings(plain: dict[str, Any]) -> dict[str, Any]:
     """What decides the result so far. More epochs only add to it, unless the rate decays by them."""
     keys = {key: value for key, value in flattened(plain).items() if key not in _NO_EFFECT}
     keys = {key: value for key, value in keys.items() if not key.startswith("parallel.")}
@@ -81,9 +92,9 @@ def identity(plain: dict[str, Any]) -> dict[str, Any]:
     return keys
 
 
-def lasting_identity(job: Job) -> dict[str, Any]:
+def naming_settings(job: Job) -> dict[str, Any]:
     """For the names of folders, which a release that adds a setting must not change."""
-    return identity(without_defaults(job))
+    return deciding_settings(without_defaults(job))
 
 
 def _epochs_done(folder: Path) -> int:
@@ -96,11 +107,22 @@ def folder_of(job: Job) -> Path:
     if job.out:
         return job.out
     corpus = [job.corpus.name.value] if isinstance(job, Experiment) else []
-    name = "-".join([re.sub(r"\W+", "-", job.recipe), *corpus, fingerprint(lasting_identity(job))[:8]])
+    name = "-".join([re.sub(r"\W+", "-", job.recipe), *corpus, fingerprint(naming_settings(job))[:8]])
+    name += suffix_for_other_code([job], [Path("exp", name)])
     epochs = flattened(to_plain(job)).get(MAX_EPOCHS_KEY)
     if epochs is not None and _epochs_done(Path("exp", name)) > epochs:
         name += f"-{epochs}-epochs"
     return Path("exp", name)
+
+
+def suffix_for_other_code(jobs: Sequence[Job], folders: Iterable[Path]) -> str:
+    """Give what sets a default name apart if these folders hold runs of edited code, or of another output."""
+    code = {path: digest for job in jobs for path, digest in code_digests(job).items()}
+    decoded = {decoded_output(job) for job in jobs}
+    for stored in filter(None, map(Identity.read, filter(_holds_work, folders))):
+        if stored.changed_code(code) or (len(jobs) == 1 and stored.decoded not in decoded):
+            return "-" + fingerprint(code, sorted(map(str, decoded)))[:6]
+    return ""
 
 
 def recorded_settings(job: Job) -> dict[str, Any]:
@@ -127,23 +149,44 @@ def has_ended(folder: Path) -> bool:
 def is_finished(job: Job, folder: Path) -> bool:
     """For a folder that `check_folder` accepts."""
     result = RESULTS_FILE if isinstance(job, Experiment) else METRICS_FILE
-    return all((folder / name).exists() for name in (_finished_mark(job), result))
+    if not all((folder / name).exists() for name in (CONFIG_FILE, MODEL_FILE, result)):
+        return False
+    done, wanted = (flattened(each).get(MAX_EPOCHS_KEY) for each in (stored_settings(folder), to_plain(job)))
+    return done == wanted and has_ended(folder)
 
 
-def check_folder(settings: dict[str, Any], folder: Path) -> None:
-    """Refuse a folder whose contents a run with these recorded settings would overwrite."""
-    if _holds_work(folder):
-        _refuse_other_settings(folder, settings)
+def check_folder(settings: dict[str, Any], folder: Path, identity: Identity | None = None) -> None:
+    """Refuse a folder whose contents a run with these recorded settings and this identity would overwrite."""
+    if not _holds_work(folder):
+        return
+    stored = Identity.read(folder) if identity else None
+    changes = _changed_settings(folder, settings)
+    if identity and stored:
+        if parts := stored.changed_data(identity):
+            changes = changes or [f"{first_few(parts)} changed"]
+            raise InputError(folder, OTHER_DATA.format(first_few(changes, 3)))
+        changes = [change for change in changes if not change.startswith("corpus.")]  # the same data, moved
+        if stored.decoded != identity.decoded:
+            changes.append(f"the first output is {stored.decoded} there and {identity.decoded} here")
+    elif identity:  # format 1 said `false` where the folders now decide, and the sets themselves are compared
+        changes = [change for change in changes if not change.startswith("corpus.speakerFolders is False")]
+    if changes:
+        reusable = "SGD" in settings and all(change.startswith(_AFTER_TRAINING) for change in changes)
+        advice = _ELSEWHERE + (" beside it, and its training is reused" if reusable else "")
+        raise InputError(folder, f"holds a run with other settings ({first_few(changes, 3)}); {advice}")
+    if identity and stored and (edited := stored.changed_code(identity.code)):
+        cause = f"holds a run of other code: {edited[0]} has changed since, and the old source is kept there"
+        raise InputError(folder, f"{cause}; {_ELSEWHERE}")
 
 
 def reserve(settings: dict[str, Any], folder: Path) -> None:
     """Record a run that is yet to start, or to go on."""
     with locked(folder, wait=False):
+        check_folder(settings, folder)
         _record(settings, folder)
 
 
 def _record(settings: dict[str, Any], folder: Path) -> None:
-    check_folder(settings, folder)
     saved = [] if _holds_work(folder) else all_checkpoints(folder)
     unused = [file for file in saved if file.name == _UNTRAINED_STATE]
     for file in (*unused, *folder.glob(f"{_FINISHED}*")):
@@ -152,15 +195,24 @@ def _record(settings: dict[str, Any], folder: Path) -> None:
 
 
 @contextmanager
-def claimed(job: Job) -> Iterator[Path]:
+def claimed(job: Job, identity: Identity) -> Iterator[Claim]:
     """The job's folder, once it is sure to hold this run or none, with no other process writing to it."""
     folder = folder_of(job)
     if isinstance(job, TrainJob) and not job.parallel.is_writer:
-        yield folder
+        yield Claim(folder, is_finished(job, folder), False)
         return
     with locked(folder, wait=False):
+        check_folder(recorded_settings(job), folder, identity)
+        claim = Claim(folder, is_finished(job, folder), _holds_work(folder) and not Identity.read(folder))
+        if claim.is_finished:
+            yield claim
+            return
+        if isinstance(job, TrainJob) and (folder / MODEL_FILE).exists() and not stored_states(folder):
+            raise InputError(folder, f"has lost its checkpoints, so its training cannot go on; {_ELSEWHERE}")
         _record(recorded_settings(job), folder)
-        yield folder
+        if not claim.is_unverified:
+            identity.write(folder)
+        yield claim
         (folder / _finished_mark(job)).touch()
 
 
@@ -169,6 +221,7 @@ def same_training(job: NetworkExperiment, folder: Path) -> Path | None:
     if _holds_work(folder):
         return None
     marks = [mark for mark in folder.parent.glob(f"*/{_finished_mark(job)}") if _is_own_run(mark.parent)]
+    marks = [mark for mark in marks if Identity.read(mark.parent) == Identity.read(folder)]
     if any(completed_settings(mark.parent) == recorded_settings(job) for mark in marks):
         return None  # an exact repeat is meant to train again
     return max(marks, key=lambda mark: mark.stat().st_mtime).parent if marks else None
@@ -187,7 +240,9 @@ def _holds_work(folder: Path) -> bool:
             )
         return False
     saved = {file.name for file in all_checkpoints(folder)}
-    return bool(saved - {_UNTRAINED_STATE, _UNTRAINED_MODEL}) or (folder / RESULTS_FILE).exists()
+    return bool(saved - {_UNTRAINED_STATE, _UNTRAINED_MODEL}) or any(
+        (folder / name).exists() for name in (RESULTS_FILE, MODEL_FILE)
+    )
 
 
 def stored_settings(folder: Path) -> dict[str, Any]:
@@ -206,8 +261,8 @@ def completed_settings(folder: Path) -> dict[str, Any]:
         return plain
 
 
-def _refuse_other_settings(folder: Path, plain: dict[str, Any]) -> None:
-    ours, theirs = identity(plain), identity(completed_settings(folder))
+def _changed_settings(folder: Path, plain: dict[str, Any]) -> list[str]:
+    ours, theirs = deciding_settings(plain), deciding_settings(completed_settings(folder))
     changes = [
         f"{key} is {theirs.get(key)} there and {ours.get(key)} here"
         for key in {**theirs, **ours}
@@ -216,7 +271,4 @@ def _refuse_other_settings(folder: Path, plain: dict[str, Any]) -> None:
     done, wanted = _epochs_done(folder), flattened(plain).get(MAX_EPOCHS_KEY)
     if wanted is not None and done > wanted:
         changes.append(f"it has {done} epochs, and {MAX_EPOCHS_KEY} is {wanted}")
-    if changes:
-        reusable = "SGD" in plain and all(change.startswith(_AFTER_TRAINING) for change in changes)
-        advice = "choose another `out`" + (" beside it, and its training is reused" if reusable else "")
-        raise InputError(folder, f"holds a run with other settings ({first_few(changes, 3)}); {advice}")
+    return changes

@@ -7,7 +7,6 @@ from typing import Any
 
 import jax
 
-from senone.core.errors import InputError
 from senone.core.files import write_text
 from senone.formats.tensor_file import read_tensors, write_tensors
 from senone.learners.auto_adjust import AdjustState
@@ -42,8 +41,8 @@ class Position:
 class Checkpoints:
     """Each state is one file that appears whole or not at all, so the newest one can always be resumed."""
 
-    def __init__(self, folder: Path, data_fingerprint: str, rollback_interval: int) -> None:
-        self._folder, self._data, self._interval = folder, data_fingerprint, rollback_interval
+    def __init__(self, folder: Path, rollback_interval: int) -> None:
+        self._folder, self._interval = folder, rollback_interval
 
     def _file(self, place: tuple[int, int]) -> Path:
         return state_file(self._folder, *place)
@@ -69,9 +68,7 @@ class Checkpoints:
             model.save(epoch_model(self._folder, position.epoch))
         # Before the state, so that a run which is killed between the two never ends with a line missing.
         write_text(self._folder / METRICS_FILE, "".join(json.dumps(line) + "\n" for line in position.history))
-        write_tensors(
-            self._file(place), "checkpoint", {"data": self._data, **asdict(position)}, named_arrays(state)
-        )
+        write_tensors(self._file(place), "checkpoint", asdict(position), named_arrays(state))
         rollback = position.epoch - position.epoch % self._interval, 0
         for earlier in set(self.places()) - {place, rollback}:
             self._file(earlier).unlink()
@@ -79,9 +76,6 @@ class Checkpoints:
     def load(self, place: tuple[int, int]) -> tuple[Position, dict[str, Any], Path]:
         file = self._file(place)
         header, arrays = read_tensors(file, "checkpoint")
-        if header.pop("data") != self._data:
-            raise InputError(
-                self._folder, "holds a run on other data: its files have changed; choose another `out`"
-            )
+        header.pop("data", None)  # format 1 kept a checksum of the features here
         header.update(adjust=AdjustState(**header["adjust"]), tally=Tally(**header["tally"]))
         return Position(**header), arrays, file

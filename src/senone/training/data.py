@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from senone.core.cache import fingerprint
 from senone.core.errors import Faults, SenoneError, first_few
 from senone.core.progress import Progress
 from senone.nets.network import Network
@@ -13,7 +12,6 @@ from senone.reader.dataset import index_dataset
 from senone.reader.reader import Reader
 from senone.reader.settings import ReaderSettings
 from senone.reader.statistics import Statistics
-from senone.reader.table import Table
 from senone.training import processes
 from senone.training.evaluation import Evaluator
 from senone.training.feed import Feed
@@ -25,8 +23,6 @@ from senone.training.transcripts import alignable
 
 logger = logging.getLogger(__name__)
 
-_CHECKSUM_STRIDE, _CHECKSUM_MODULUS = 17, 2**40
-
 
 @dataclass(frozen=True)
 class TrainingData:
@@ -34,7 +30,6 @@ class TrainingData:
     feed: Feed
     dev: Evaluator | None
     statistics: Statistics
-    fingerprint: str
     augmentation: Augmentation | None
 
     def new_network(self, task: Task) -> Network:
@@ -74,28 +69,16 @@ def load_data(settings: TrainingSettings, progress: Progress) -> TrainingData:
         dev = Evaluator(task, sharing.own(alignable(task, datasets[1], "validation")), settings.precision)
 
     dataset = feed.reader.dataset
-    statistics, checksum = Statistics(dataset), 0
+    statistics = Statistics(dataset)
     with progress.task("Reading", sharing.own(dataset).num_frames) as advance:
         for table in feed.load():
             statistics.add(table)
-            checksum = (checksum + _checksum(table)) % _CHECKSUM_MODULUS
             advance(len(table.before))
         if dev:
             dev.load(keep=feed.resident)
     statistics.sums = {name: processes.total(sums) for name, sums in statistics.sums.items()}
-    checksum = int(processes.total(checksum)) % _CHECKSUM_MODULUS
     _describe(task, feed, statistics)
-    keys = [each.keys for each in datasets]
-    mark = fingerprint(checksum, keys, task.streams)
-    return TrainingData(task, feed, dev, statistics, mark, settings.augmentation)
-
-
-def _checksum(table: Table) -> int:
-    """Of all the labels and a sample of the features. It is a sum, so tables may come in any order."""
-    sampled = table.before % _CHECKSUM_STRIDE == 0
-    features = (column[sampled].view(np.uint32) for column in table.streams.values() if column.ndim > 1)
-    labels = (column * (table.before + 1) for column in table.streams.values() if column.ndim == 1)
-    return sum(int(part.sum(dtype=np.uint64)) for part in (*features, *labels))
+    return TrainingData(task, feed, dev, statistics, settings.augmentation)
 
 
 def _describe(task: Task, feed: Feed, statistics: Statistics) -> None:

@@ -61,7 +61,7 @@ class Trainer:
         network.check_reach(task.reader.truncated)
         self._stepper = Stepper(task, network, sgd, precision, data.feed.sharing, data.augmentation)
         self._bound = TranscriptBound(task, self._reader.dataset)
-        self._checkpoints = Checkpoints(folder, data.fingerprint, sgd.auto_adjust.learn_rate_adjust_interval)
+        self._checkpoints = Checkpoints(folder, sgd.auto_adjust.learn_rate_adjust_interval)
         self._state, self._position = self._stepper.first_state(), Position()
         if places := self._checkpoints.places():
             self._restore(places[-1])

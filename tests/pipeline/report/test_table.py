@@ -28,7 +28,7 @@ AWKWARD = [
 def sweep(tmp_path):
     """Two sizes with two seeds each, of which the larger makes 1.5 errors fewer in each utterance."""
     for number, (size, seed, errors) in enumerate([(8, 0, 3), (8, 1, 4), (16, 0, 1), (16, 1, 3)], 8):
-        test = with_errors(*[errors] * 5, errors + 3)
+        test = with_errors(*[errors] * 10, errors + 6, errors)
         write_run(tmp_path / str(number), test, with_errors(errors, errors), seed=seed, model={"size": size})
     return tmp_path
 
@@ -43,9 +43,9 @@ def test_seeds_share_a_row_which_is_tested_against_the_first(sweep, capsys):
     assert (small["model.size"], large["model.size"], small["p"]) == ("8", "16", "")
     assert figures(small, "seeds dev_per test_per test_sd") == pytest.approx([2, 35, 40, 50**0.5])
     assert figures(large, "seeds dev_per test_per test_sd") == pytest.approx([2, 20, 25, 200**0.5])
-    # The harder utterance is drawn 0 times in 33% of the resamples, 3 or more in 6%, and 4 or more in 0.9%.
+    # The harder utterance is drawn 0 times in 35% of the resamples, 3 or more in 7%, and 4 or more in 1.4%.
     assert figures(large, "interval_low interval_high") == pytest.approx([20, 35])
-    assert figures(large, "gap gap_low gap_high p") == pytest.approx([-15, -15, -15, 2 / 2**6])
+    assert figures(large, "gap gap_low gap_high p") == pytest.approx([-15, -15, -15, 2 / 2**12])
 
 
 def test_the_terminal_markdown_and_the_page_show_the_same_cells(sweep, capsys):
@@ -57,7 +57,7 @@ def test_the_terminal_markdown_and_the_page_show_the_same_cells(sweep, capsys):
         "25.00 ± 14.14",
         "20.00 to 35.00",
         "-15.00 (-15.00 to -15.00)",
-        "0.031",
+        "<0.001",
     ]
     shown = report(capsys, sweep, "--html", sweep / "all.html")
     assert cells in [re.split(r"\s{2,}", line.strip()) for line in shown.splitlines()]
@@ -74,11 +74,34 @@ def test_the_order_given_decides_the_first_row_and_dev_can_be_tested(sweep, caps
     large, small = csv_rows(capsys, sweep / "10", sweep, "--set", "dev")
     assert (large["model.size"], large["seeds"], small["interval_units"]) == ("16", "2", "2 utterances")
     assert figures(small, "gap p") == pytest.approx([15, 0.5])
+    assert (small["interval_low"], small["gap_low"]) == ("", "")  # two utterances are too few
+
+
+@pytest.mark.parametrize(
+    ("change", "settings", "cause"),
+    [
+        ({"data": {"train": "b", "test": "t"}}, {}, "other data"),
+        ({"data": {"train": "b", "test": "t"}}, {"corpus": {"root": "/copy"}}, "other data"),
+        ({"data": {"train": "b", "test": "t"}}, {"corpus": {"trainList": "half"}}, ""),
+        ({"data": {"train": "a", "test": "u"}}, {"corpus": {"testList": "same-names"}}, "other data"),
+        ({"code": {"mine.Net": "2"}}, {}, "other code"),
+        ({"code": {"mine.Other": "2"}}, {}, ""),
+        ({"decoded": "states"}, {}, "other output"),
+    ],
+)
+def test_no_test_is_made_across_a_change_that_the_table_cannot_show(
+    change, settings, cause, tmp_path, capsys
+):
+    identity = {"data": {"train": "a", "test": "t"}, "code": {"mine.Net": "1"}, "decoded": "labels"}
+    for name, own, keys in (("a", identity, {}), ("b", identity | change, {"model": {"size": 9}} | settings)):
+        (write_run(tmp_path / name, with_errors(1, 2), **keys) / "identity.json").write_text(json.dumps(own))
+    _, row = csv_rows(capsys, tmp_path)
+    assert (row["no_gap_because"], bool(row["p"])) == (cause, not cause)
 
 
 def test_seeds_that_differ_in_their_counts_are_averaged_before_pairing(sweep, capsys):
     _, large = csv_rows(capsys, sweep / "8", sweep / "10", sweep / "11")
-    assert figures(large, "gap gap_low p") == pytest.approx([-10, -10, 2 / 2**6])
+    assert figures(large, "gap gap_low p") == pytest.approx([-10, -10, 2 / 2**12])
 
 
 def test_a_shuffle_seed_of_its_own_is_a_setting_and_a_repeated_seed_is_no_second_one(tmp_path, capsys):

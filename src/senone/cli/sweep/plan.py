@@ -14,7 +14,7 @@ from senone.cli.sweep.grid import Grid
 from senone.core.cache import fingerprint
 from senone.core.errors import SenoneError
 from senone.core.plain import folded, from_plain, merged
-from senone.pipeline.run_folder import identity, lasting_identity, recorded_settings
+from senone.pipeline.run_folder import deciding_settings, naming_settings, recorded_settings
 from senone.pipeline.settings import Job, TrainJob
 from senone.training.settings import Parallel
 
@@ -83,7 +83,7 @@ def planned_jobs(grid: Grid, settings: Sequence[Job | SenoneError], home: Path) 
     for point, job in points:
         recorded = recorded_settings(job) if isinstance(job, Job) else _as_asked(point, sound)
         swept = {key: point[key] for key in grid.swept}
-        keys = lasting_identity(job) if isinstance(job, Job) else identity(recorded)
+        keys = naming_settings(job) if isinstance(job, Job) else deciding_settings(recorded)
         mark = fingerprint(keys, {folded(key): value for key, value in swept.items()})[:8]
         label = _file_name("-".join(f"{key.rpartition('.')[2]}-{value}" for key, value in swept.items()))
         if mark in earlier:

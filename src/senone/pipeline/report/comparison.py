@@ -13,6 +13,8 @@ from senone.scoring.significance import Interval, bootstrap_interval, paired_p_v
 
 MIN_SPEAKERS = 20
 """With fewer, an interval over speakers is itself too unsure, and utterances are drawn."""
+MIN_UNITS = 10
+"""With fewer, a 95% interval misses the true rate far more often than once in twenty, so none is given."""
 _NOT_COMPARED = ("seed", "device", "tensorboard")
 
 
@@ -28,7 +30,7 @@ class Gap(NamedTuple):
     """A row's error rate minus the baseline's, in points."""
 
     points: float
-    interval: Interval
+    interval: Interval | None
     p_value: float
 
 
@@ -80,8 +82,12 @@ class RunTable:
     def best(self) -> Row | None:
         """By dev, among the rows that have the corpus and the protocol of the first one with a result."""
         rates = [(row, row.dev.mean) for row in self.rows if row.dev]
-        tasks = [(row.lead.corpus, row.lead.scoring) for row, _ in rates]
-        alike = [rate for rate, task in zip(rates, tasks, strict=True) if task == tasks[0]]
+        alike = [
+            (row, rate)
+            for row, rate in rates
+            if (row.lead.corpus, row.lead.scoring) == (rates[0][0].lead.corpus, rates[0][0].lead.scoring)
+            and not _other_identity(row.lead, rates[0][0].lead, "dev")
+        ]
         return min(alike, key=lambda rate: rate[1])[0] if alike else None
 
 
@@ -131,6 +137,8 @@ def _seed_groups(runs: Sequence[Run], split: str) -> list[list[Run]]:
         lead = _lead(group)
         if differing_keys([run, *group]) or run.seed in [other.seed for other in group]:
             return False
+        if _other_identity(run, lead, split):
+            return False
         if not (run.results and lead.results):
             return True
         is_readable = _readable([run, lead], split)
@@ -163,7 +171,24 @@ def _mismatch(run: Run, other: Run, split: str) -> str:
     )
     if ours.keys() != theirs.keys():
         return "other utterances"
-    return "" if ours == theirs else "other references"
+    return _other_identity(run, other, split) if ours == theirs else "other references"
+
+
+def _other_identity(run: Run, other: Run, split: str) -> str:
+    """Say what differs between two runs behind their settings, where the table could not show it."""
+    if not (run.identity and other.identity):
+        return ""
+    keys = [key for key in run.settings | other.settings if run.settings.get(key) != other.settings.get(key)]
+    is_other_choice = "corpus.root" not in keys and any(key.startswith("corpus.") for key in keys)
+    for part in run.identity.changed_data(other.identity):
+        is_of_corpus = part in ("train", "dev", "test", "dictionary")
+        is_explained = is_other_choice if is_of_corpus else any(key.startswith(part) for key in keys)
+        if part == split or not is_explained:
+            return "other data"
+    if run.identity.changed_code(other.identity.code):
+        return "other code"
+    decoded = run.identity.decoded, other.identity.decoded
+    return "other output" if decoded[0] != decoded[1] and "recipe" not in keys else ""
 
 
 def _row(runs: list[Run], first: list[Run], split: str) -> Row:
@@ -175,7 +200,7 @@ def _row(runs: list[Run], first: list[Run], split: str) -> Row:
     ours = _errors(sets, sets[0])
     if len(ours.lengths) < 2:
         return Row(*figures, no_gap_because="one utterance")
-    interval = bootstrap_interval(ours.summed / ours.num_seeds, ours.lengths)
+    interval = _interval(ours.summed / ours.num_seeds, ours.lengths)
     if runs is first:
         return Row(*figures, interval, ours.units)
     if cause := _mismatch(_lead(runs), _lead(first), split) if first_sets else "nothing to pair with":
@@ -206,8 +231,12 @@ def _errors(sets: Sequence[ScoredSet], model: ScoredSet) -> _Errors:
     return _Errors(summed, lengths, len(sets), f"{len(names):,} {'speakers' if by_speaker else 'utterances'}")
 
 
+def _interval(errors: NDArray[np.float64], lengths: NDArray[np.int64]) -> Interval | None:
+    return bootstrap_interval(errors, lengths) if len(lengths) >= MIN_UNITS else None
+
+
 def _gap(ours: _Errors, theirs: _Errors) -> Gap:
     scaled = ours.summed * theirs.num_seeds - theirs.summed * ours.num_seeds  # whole, for the exact test
     differences = scaled / (ours.num_seeds * theirs.num_seeds)
     points = 100 * int(scaled.sum()) / (ours.num_seeds * theirs.num_seeds * max(int(ours.lengths.sum()), 1))
-    return Gap(points, bootstrap_interval(differences, ours.lengths), paired_p_value(scaled))
+    return Gap(points, _interval(differences, ours.lengths), paired_p_value(scaled))

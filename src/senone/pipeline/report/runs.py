@@ -30,6 +30,7 @@ from senone.pipeline.run_folder import (
     is_file_of_a_run,
     transcriptions_file,
 )
+from senone.pipeline.runs.identity import Identity
 from senone.pipeline.settings import CostsName, ScoringSettings
 from senone.scoring.counts import Alignment, ErrorCounts, total_counts
 from senone.scoring.protocols import Protocol
@@ -105,7 +106,7 @@ class ScoredSet:
         except SenoneError as error:
             raise InputError(self.folder, str(each_fault(error)[0])) from None
         if self.recorded not in (None, found := total_counts(alignments.values())):
-            cause = f"scores {found}, but {RESULTS_FILE} has {self.recorded}; repeat the run's command"
+            cause = f"scores {found}, but {RESULTS_FILE} has {self.recorded}; decode the run again"
             raise InputError(self._mlf("hypotheses"), cause)
         return alignments
 
@@ -141,6 +142,7 @@ class Run:
     sets: dict[str, ScoredSet]
     """Those of "dev" and "test" that were scored."""
     failure: str = ""
+    identity: Identity | None = None
 
     @property
     def seed(self) -> int | None:
@@ -181,7 +183,7 @@ def read_run(folder: StrPath, protocol: Protocol | None = None, costs: CostsName
             if results.get(split)
         }
     if results or ("system" not in settings and has_ended(folder)):  # `senone train` leaves no results
-        return Run(folder, Status.FINISHED, settings, metrics, results, sets)
+        return Run(folder, Status.FINISHED, settings, metrics, results, sets, identity=Identity.read(folder))
     if (folder / FAILURE_FILE).is_file():
         return Run(folder, Status.FAILED, settings, metrics, {}, {}, read_text(folder / FAILURE_FILE).strip())
     return Run(folder, Status.UNFINISHED, settings, metrics, {}, {})

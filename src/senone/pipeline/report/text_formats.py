@@ -53,7 +53,9 @@ def _record(table: RunTable, row: Row) -> dict[str, Any]:
         "interval_set": table.split,
         "interval_units": row.units,
         **named("interval_low interval_high", row.interval),
-        **named("gap gap_low gap_high p", row.gap and (row.gap.points, *row.gap.interval, row.gap.p_value)),
+        **named("gap", row.gap and [row.gap.points]),
+        **named("gap_low gap_high", row.gap and row.gap.interval),
+        **named("p", row.gap and [row.gap.p_value]),
         "no_gap_because": row.no_gap_because,
         **{f"last_{key}": (last := row.last_epoch(key)) and last.mean for key in _LAST_EPOCH},
     }

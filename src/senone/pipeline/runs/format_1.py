@@ -1,0 +1,43 @@
+"""Runs of format 1 recorded no identity, so their data are recognised by the traces that they left."""
+
+from pathlib import Path
+
+import numpy as np
+
+from senone.core.errors import InputError
+from senone.core.progress import Progress
+from senone.corpora.corpus import Corpus
+from senone.formats.tensor_file import read_tensors
+from senone.pipeline.report.runs import read_run
+from senone.pipeline.run_folder import OTHER_DATA
+from senone.training.data import load_data
+from senone.training.file_names import MODEL_FILE, all_checkpoints
+from senone.training.settings import TrainingSettings
+from senone.training.stored_model import named_arrays
+
+_TOLERANCE = 1e-5  # a hundred times what another kind of CPU changes
+
+
+def check_held_out_sets(folder: Path, corpus: Corpus) -> None:
+    """Refuse a corpus whose dev or test set has other labels or lengths than those that the run scored."""
+    for split, scored in read_run(folder).sets.items():
+        if scored.has_transcriptions and scored.origins:
+            theirs = {
+                key: (scored.origins[key].num_samples, tuple(label.name for label in labels))
+                for key, labels in scored.references.items()
+            }
+            if theirs != {u.key: (u.num_samples, u.phones) for u in corpus.splits.get(split, ())}:
+                cause = f"{split} changed; corpus.speakerFolders=false gives the split of senone 0.1"
+                raise InputError(folder, OTHER_DATA.format(cause))
+
+
+def check_training_set(folder: Path, settings: TrainingSettings, progress: Progress) -> None:
+    """Refuse a training set whose means, deviations or label counts are not those in the run's models."""
+    data = load_data(settings, progress)
+    network = data.new_network(data.task)
+    ours = named_arrays({"normalizers": network.normalizers, "log_priors": network.log_priors})
+    _, theirs = read_tensors([*all_checkpoints(folder), folder / MODEL_FILE][0], "model")
+    for name, values in ours.items():
+        stored = theirs.get(name, np.empty(0))
+        if stored.shape != values.shape or not np.allclose(stored, values, _TOLERANCE, _TOLERANCE):
+            raise InputError(folder, OTHER_DATA.format("train changed"))

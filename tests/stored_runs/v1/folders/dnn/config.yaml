@@ -1,0 +1,207 @@
+# The settings of a senone run, format 1. Pass this file as recipe=FILE to repeat it.
+recipe: timit/dnn
+system: network
+corpus:
+  name: folder
+  root: /example/corpus
+  partial: false
+  includeSA: false
+  trainList: null
+  devList: null
+  testList: null
+  sampleRate: null
+  labelFolder: null
+  labelFormat: null
+  timeUnit: null
+  mlf: []
+  transcripts: []
+  dictionary: []
+  speakerFolders: false
+features:
+  deltaWindow: 2
+  accWindow: 2
+  thirdWindow: 2
+  simpleDiffs: false
+  targetKind: FBANK_D_A_Z
+  targetRate: 100000.0
+  windowSize: 250000.0
+  sourceRate: null
+  addDither: 0.0
+  zMeanSource: true
+  preemCoef: 0.97
+  useHamming: true
+  numChans: 24
+  loFreq: 64.0
+  hiFreq: 8000.0
+  usePower: false
+  numCeps: 12
+  cepLifter: 22
+  lpcOrder: 12
+  compressFact: 0.33
+  rawEnergy: true
+  eNormalise: true
+  eScale: 0.1
+  silFloor: 50.0
+decoding:
+  method: viterbi
+  ngramOrder: 2
+  lmWeights:
+  - 0
+  - 0.25
+  - 0.5
+  - 0.75
+  - 1
+  - 1.5
+  - 2
+  - 3
+  - 4
+  - 5
+  - 6
+  - 8
+  - 10
+  insertionPenalties:
+  - -6
+  - -4
+  - -3
+  - -2
+  - -1
+  - 0
+  - 1
+  - 2
+  - 3
+  - 4
+  - 6
+  - 8
+  - 10
+scoring:
+  protocol: null
+  costs: hresults
+seed: 0
+device: auto
+precision: float32
+reader:
+  features:
+    scpFile: null
+    dim: 72
+    contextWindow: '1'
+    prefixPathInSCP: ''
+    expandToUtterance: false
+    type: real
+  labels:
+    mlfFile: null
+    mlfFileList: null
+    labelMappingFile: null
+    labelDim: null
+    phoneBoundaries: false
+    labelType: category
+  readerType: HTKMLFReader
+  readMethod: blockRandomize
+  randomize: auto
+  randomizationWindow: null
+  randomizationSeed: 0
+  useMersenneTwisterRand: true
+  minibatchMode: partial
+  frameMode: true
+  truncated: false
+  truncationLength: null
+  nbruttsineachrecurrentiter: '1'
+  maxUtteranceLength: 10000
+  pageFilePath: null
+  verbosity: 0
+  lengthBuckets: 0
+  rowLength: null
+  budgetFromUtterancesLeft: false
+  pathMap: []
+  skipUnlabelled: false
+  lengthTolerance: 0
+cvReader: null
+inputs: []
+outputs: {}
+model:
+  type: dnn
+  options: {}
+  layerSizes: '4'
+  activation: sigmoid
+  projection: null
+  peepholes: false
+  stabilizer: none
+  bidirectional: false
+  layerNorm: false
+  residual: false
+  initialState: 0.0
+  gateBias: 0.0
+  kernelSize: 15
+  bands: 0
+  bandFilters: '32'
+  outputBias: true
+  init: uniform
+  initValueScale: 1.0
+  applyMeanVarNorm: true
+  frameStride: 1
+SGD:
+  maxEpochs: 1
+  epochSize: 0
+  minibatchSize: '64'
+  truncated: null
+  dropoutRate: '0.0'
+  learningRatesPerMB: 0.8:3.2*14:0.08
+  learningRatesPerSample: null
+  cyclicalRate: null
+  cosineDecay: null
+  minLearningRatePerSample: 1.0e-09
+  AutoAdjust:
+    autoAdjustLR: None
+    reduceLearnRateIfImproveLessThan: 0.0
+    learnRateDecreaseFactor: 0.618
+    increaseLearnRateIfImproveMoreThan: .inf
+    learnRateIncreaseFactor: 1.382
+    loadBestModel: true
+    continueReduce: false
+    learnRateAdjustInterval: 1
+    useCVSetControlLRIfCVExists: true
+    useEvalCriterionControlLR: false
+    autoAdjustMinibatch: false
+  momentumPerMB: '0.9'
+  momentumPerSample: null
+  momentumAsTimeConstant: null
+  useNAG: false
+  clippingThresholdPerSample: .inf
+  gradientClippingWithTruncation: true
+  globalNormPerSample: .inf
+  L1RegWeight: 0.0
+  L2RegWeight: 0.0
+  weightDecay: 0.0
+  gradUpdateType: None
+  normWithAveMultiplier: true
+  rmsGamma: 0.99
+  rmsWgtInc: 1.2
+  rmsWgtDec: 0.75
+  rmsWgtMax: 10.0
+  rmsWgtMin: 0.1
+  varianceTimeConstant: 720000.0
+  varianceMomentumPerUpdate: null
+  fsAdagradTargetAvDenom: 1.0
+  adamEpsilon: 1.0e-08
+augmentation: null
+pretraining: null
+finalEpoch: best
+tensorboard: false
+alignment:
+  source: split
+  features: null
+  gmm:
+    numStates: 3
+    mixtures:
+    - 1
+    - 2
+    - 4
+    - 8
+    passes: 4
+    flatStart: false
+    flatStartPasses: 8
+    segmentRounds: 4
+    varianceFloor: 0.01
+  run: null
+streamFeatures: {}
+hopSearch: false
+published: dnn
