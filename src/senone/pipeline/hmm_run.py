@@ -1,6 +1,6 @@
 """From a corpus to an error rate with HMMs alone: Gaussian monophones, or discrete models."""
 
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -40,13 +40,10 @@ def run_hmm_experiment(settings: GmmExperiment | DiscreteExperiment, progress: P
     phones = Unit.phones(corpus, settings.scoring)
     announce_corpus(corpus)
 
-    with run_folder.claimed(settings, identity) as (folder, is_finished, is_unverified):
-        if is_unverified:
-            check_held_out_sets(folder, corpus)
+    check_traces = partial(check_held_out_sets, corpus=corpus)
+    with run_folder.claimed(settings, identity, check_traces) as (folder, is_finished):
         if is_finished:
             return Finished(folder, read_run(folder).results, [])
-        if is_unverified:
-            identity.write(folder)
         if isinstance(settings, GmmExperiment):
             trained = trained_monophones(corpus, settings.features, settings.gmm, progress)
         else:

@@ -1,6 +1,7 @@
 """The two jobs that train a network: from HTK files, and from a corpus to an error rate."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -39,15 +40,11 @@ def train_job(
     if job.tensorboard:
         require_tensorboard()
     runtime.start(job.device, job.parallel)
-    identity = Identity.of(job)
-    with claimed(job, identity) as (folder, is_finished, is_unverified):
-        if is_unverified:
-            check_training_set(folder, job, progress)
+    check_traces = partial(check_training_set, settings=job, progress=progress)
+    with claimed(job, Identity.of(job), check_traces) as (folder, is_finished):
         if is_finished:
             _log_again(job, folder)
             return folder, Model.load(folder, [job.model.type])
-        if is_unverified:
-            identity.write(folder)
         trained = _train(job, folder, progress, on_epoch)
         if job.parallel.is_writer:
             trained.model.save(folder / MODEL_FILE)
@@ -73,19 +70,20 @@ def run_experiment(
     phones = Unit.phones(corpus, settings.scoring)
     announce_corpus(corpus)
 
-    identity = Identity.of(settings, corpus_digests(corpus))
-    with claimed(settings, identity) as (folder, is_finished, is_unverified):
-        if is_unverified:
-            check_held_out_sets(folder, corpus)
-            prepared = prepare(settings, corpus, progress)
-            check_training_set(folder, _training_settings(settings, corpus, prepared), progress)
+    def check_traces(folder: Path) -> None:
+        check_held_out_sets(folder, corpus)
+        job = _training_settings(settings, corpus, prepare(settings, corpus, progress))
+        check_training_set(folder, job, progress)
+
+    with claimed(settings, Identity.of(settings, corpus_digests(corpus)), check_traces) as (
+        folder,
+        is_finished,
+    ):
         if is_finished:
             _log_again(settings, folder)
             run = read_run(folder)
             comparisons = compare(run.metrics, curve) if corpus.is_standard_timit else []
             return Finished(folder, run.results, comparisons) if settings.parallel.is_writer else None
-        if is_unverified:
-            identity.write(folder)
         prepared = prepare(settings, corpus, progress)
         job = _training_settings(settings, corpus, prepared)
         trained = reusing_training(settings, folder, lambda: _train(job, folder, progress, on_epoch))

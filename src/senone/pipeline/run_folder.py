@@ -2,11 +2,11 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import product, starmap
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from senone.core.cache import fingerprint
 from senone.core.errors import InputError, SenoneError, first_few
@@ -49,13 +49,6 @@ _NO_EFFECT = (
     *(f"{block}.{key}" for block in ("reader", "cvReader") for key in _READER_KEYS_OF_NO_EFFECT),
 )
 _UNTRAINED_STATE, _UNTRAINED_MODEL = state_file(Path(), 0, 0).name, epoch_model(Path(), 0).name
-
-
-class Claim(NamedTuple):
-    folder: Path
-    is_finished: bool
-    is_unverified: bool
-    """A run of format 1 has no identity, so its data must be compared in another way."""
 
 
 def transcriptions_file(split: str, kind: str, infix: str = "") -> str:
@@ -195,24 +188,29 @@ def _record(settings: dict[str, Any], folder: Path) -> None:
 
 
 @contextmanager
-def claimed(job: Job, identity: Identity) -> Iterator[Claim]:
-    """The job's folder, once it is sure to hold this run or none, with no other process writing to it."""
+def claimed(
+    job: Job, identity: Identity, check_traces: Callable[[Path], None]
+) -> Iterator[tuple[Path, bool]]:
+    """Give the job's folder, once it is sure to hold this run or none, and whether that run has finished.
+
+    No other process writes there meanwhile. `check_traces` vouches for the data of a run without an identity.
+    """
     folder = folder_of(job)
     if isinstance(job, TrainJob) and not job.parallel.is_writer:
-        yield Claim(folder, is_finished(job, folder), False)
+        yield folder, is_finished(job, folder)
         return
     with locked(folder, wait=False):
         check_folder(recorded_settings(job), folder, identity)
-        claim = Claim(folder, is_finished(job, folder), _holds_work(folder) and not Identity.read(folder))
-        if claim.is_finished:
-            yield claim
+        if _holds_work(folder) and not Identity.read(folder):
+            check_traces(folder)
+        if is_finished(job, folder):
+            yield folder, True
             return
         if isinstance(job, TrainJob) and (folder / MODEL_FILE).exists() and not stored_states(folder):
             raise InputError(folder, f"has lost its checkpoints, so its training cannot go on; {_ELSEWHERE}")
         _record(recorded_settings(job), folder)
-        if not claim.is_unverified:
-            identity.write(folder)
-        yield claim
+        identity.write(folder)
+        yield folder, False
         (folder / _finished_mark(job)).touch()
 
 

@@ -8,8 +8,10 @@ from senone.core.errors import InputError
 from senone.core.progress import Progress
 from senone.corpora.corpus import Corpus
 from senone.formats.tensor_file import read_tensors
-from senone.pipeline.report.runs import read_run
-from senone.pipeline.run_folder import OTHER_DATA
+from senone.pipeline.report.runs import ScoredSet
+from senone.pipeline.run_folder import HELD_OUT_SPLITS, OTHER_DATA
+from senone.pipeline.settings import CostsName
+from senone.scoring.protocols import Protocol
 from senone.training.data import load_data
 from senone.training.file_names import MODEL_FILE, all_checkpoints
 from senone.training.settings import TrainingSettings
@@ -20,15 +22,15 @@ _TOLERANCE = 1e-5  # a hundred times what another kind of CPU changes
 
 def check_held_out_sets(folder: Path, corpus: Corpus) -> None:
     """Refuse a corpus whose dev or test set has other labels or lengths than those that the run scored."""
-    for split, scored in read_run(folder).sets.items():
+    for split in HELD_OUT_SPLITS:
+        scored = ScoredSet(folder, split, Protocol.PLAIN, CostsName.UNIT, None)
         if scored.has_transcriptions and scored.origins:
             theirs = {
                 key: (scored.origins[key].num_samples, tuple(label.name for label in labels))
                 for key, labels in scored.references.items()
             }
             if theirs != {u.key: (u.num_samples, u.phones) for u in corpus.splits.get(split, ())}:
-                cause = f"{split} changed; corpus.speakerFolders=false gives the split of senone 0.1"
-                raise InputError(folder, OTHER_DATA.format(cause))
+                raise _refusal(folder, split)
 
 
 def check_training_set(folder: Path, settings: TrainingSettings, progress: Progress) -> None:
@@ -40,4 +42,9 @@ def check_training_set(folder: Path, settings: TrainingSettings, progress: Progr
     for name, values in ours.items():
         stored = theirs.get(name, np.empty(0))
         if stored.shape != values.shape or not np.allclose(stored, values, _TOLERANCE, _TOLERANCE):
-            raise InputError(folder, OTHER_DATA.format("train changed"))
+            raise _refusal(folder, "train")
+
+
+def _refusal(folder: Path, split: str) -> InputError:
+    hint = "if the files did not, corpus.speakerFolders=false gives the split of senone 0.1"
+    return InputError(folder, OTHER_DATA.format(f"{split} changed; {hint}"))
