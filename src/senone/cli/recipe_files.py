@@ -23,8 +23,8 @@ MAX_DEFAULTS = 256
 _CHARACTERS_PER_VALUE = 100
 _FOLLOWERS = {
     "reader.randomizationSeed": "seed",
-    "model.bands": "features.numchans",
-    "augmentation.bands": "features.numchans",
+    "model.bands": "features.numChans",
+    "augmentation.bands": "features.numChans",
 }
 _REFERENCE = re.compile(r"\$\{\s*(\.*)([\w.\[\]-]+)\s*\}")
 _UNKNOWN_INTERPOLATION = re.compile(rf"(?!{_REFERENCE.pattern})\$\{{(?!oc\.env:|now:)")

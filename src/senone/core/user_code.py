@@ -2,19 +2,33 @@
 
 import ast
 import site
+import sys
 import sysconfig
 from collections.abc import Iterator
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 from senone.core.cache import fingerprint
+
+_first_read: WeakKeyDictionary[object, dict[str, str]] = WeakKeyDictionary()
 
 
 def source_files(dotted_path: str) -> dict[str, str]:
     """Give the text of the module that holds `dotted_path`, and of the user's own modules that it imports.
 
     Each text stands under its path from the folder on `PYTHONPATH`, such as `lab/models.py`.
+    Once the module has been imported, later edits do not count, because they are not what runs.
     """
+    module, _, name = dotted_path.rpartition(".")
+    if (imported := getattr(sys.modules.get(module), name, None)) is None:
+        return _read_source(dotted_path)
+    if imported not in _first_read:
+        _first_read[imported] = _read_source(dotted_path)
+    return _first_read[imported]
+
+
+def _read_source(dotted_path: str) -> dict[str, str]:
     texts: dict[str, str] = {}
     own_package = dotted_path.partition(".")[0]
     waiting = [dotted_path]

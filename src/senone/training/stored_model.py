@@ -12,6 +12,7 @@ from flax import nnx
 from senone.core.errors import InputError
 from senone.core.files import StrPath
 from senone.core.plain import from_plain, to_plain
+from senone.core.user_code import source_digest, source_files
 from senone.formats.tensor_file import read_tensors, write_tensors
 from senone.nets.network import Network
 from senone.nets.plugin import TRUST_VARIABLE, is_trusted
@@ -37,6 +38,8 @@ class Model:
 
     def save(self, path: StrPath) -> None:
         header = {"task": to_plain(self.task), "epoch": self.epoch, "attachments": self.attachments}
+        if "." in self.task.model.type:
+            header["source"] = source_digest(self.task.model.type)
         attached = {_ATTACHED + name: values for name, values in self.attached_arrays.items()}
         write_tensors(path, "model", header, named_arrays(nnx.state(self.network)) | attached)
 
@@ -52,6 +55,12 @@ class Model:
                 f"needs the class {name}, and importing that runs its code. If you trust it, add "
                 f"trust={name} to eval, cv, write or senone.load, --trust {name} to recognize, align or "
                 f"export, or set {TRUST_VARIABLE}={name}",
+            )
+        if "source" in header and source_files(name) and header["source"] != source_digest(name):
+            raise InputError(
+                file,
+                f"the source of {name} has changed since this model was trained. The run keeps the old "
+                "source in its folder `source`; put that first on PYTHONPATH",
             )
         graph, state = nnx.split(build_network(task))
         network = nnx.merge(graph, restored(state, arrays, file))

@@ -15,7 +15,7 @@ from senone.cli.jobs import MULTIRUN, PRINT_CONFIG
 from senone.cli.report import show_report
 from senone.cli.sweep.grid import read_grid
 from senone.cli.sweep.launchers import Launcher
-from senone.cli.sweep.plan import Reader, SweepJob, checked_settings, planned_jobs, sweep_folder
+from senone.cli.sweep.plan import Reader, SweepJob, checked_settings, identities, planned_jobs, sweep_folder
 from senone.cli.sweep.process import JobProcess, logged_device
 from senone.core.errors import InputError, SenoneError, first_few
 from senone.core.files import locked, read_text, write_text
@@ -32,8 +32,11 @@ def sweep(command: str, arguments: Sequence[str], read: Reader) -> None:
     """`command` is the one that each job runs, and `read` gives its settings."""
     grid = read_grid([argument for argument in arguments if argument not in (*MULTIRUN, PRINT_CONFIG)])
     home = sweep_folder(grid)
-    launcher = Launcher(grid.launcher, home / _OWN_FOLDER)
     settings = checked_settings(grid, read)
+    if grid.out is None:
+        sound = [job for job in settings if isinstance(job, Job)]
+        home = home.with_name(home.name + run_folder.suffix_for_other_code(sound, home.glob("*/")))
+    launcher = Launcher(grid.launcher, home / _OWN_FOLDER)
     if PRINT_CONFIG in arguments:
         for job in planned_jobs(grid, settings, home):
             is_sound = isinstance(job.settings, Job)
@@ -69,8 +72,8 @@ def _failure(job: SweepJob) -> str | None:
 
 def _run(command: str, jobs: list[SweepJob], launcher: Launcher, home: Path) -> None:
     unfinished = [job for job in jobs if not _is_finished(job)]
-    for job in unfinished:  # all first, so that a refusal changes nothing
-        run_folder.check_folder(job.recorded, job.folder)
+    for job, identity in zip(jobs, identities(jobs), strict=True):  # all first, so a refusal changes nothing
+        run_folder.check_folder(job.recorded, job.folder, identity)
     for job in unfinished:
         run_folder.reserve(job.recorded, job.folder)
         (job.folder / FAILURE_FILE).unlink(missing_ok=True)

@@ -1,8 +1,10 @@
 """The jobs of a sweep: their checked settings and their folders."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from itertools import count
 from pathlib import Path
 from typing import cast
@@ -14,8 +16,10 @@ from senone.cli.sweep.grid import Grid
 from senone.core.cache import fingerprint
 from senone.core.errors import SenoneError
 from senone.core.plain import folded, from_plain, merged
+from senone.corpora.load import load_corpus
 from senone.pipeline.run_folder import deciding_settings, naming_settings, recorded_settings
-from senone.pipeline.settings import Job, TrainJob
+from senone.pipeline.runs.identity import Identity, corpus_digests
+from senone.pipeline.settings import Experiment, Job, TrainJob
 from senone.training.settings import Parallel
 
 Reader = Callable[[Sequence[str], Recipes], Job | None]
@@ -92,6 +96,19 @@ def planned_jobs(grid: Grid, settings: Sequence[Job | SenoneError], home: Path) 
             folder = home / "-".join(filter(None, (str(next(numbers)), label[:_MAX_LABEL], mark)))
         jobs.append(SweepJob(" ".join(_arguments(swept)), folder, recorded, job))
     return jobs
+
+
+def identities(jobs: Sequence[SweepJob]) -> Iterator[Identity | None]:
+    """Yield what each job that has begun would belong to now. A fault in its data is the job's to report."""
+    digests = cache(lambda corpus: corpus_digests(load_corpus(corpus)))
+    for job in jobs:
+        identity, settings = None, job.settings
+        if isinstance(settings, Job) and Identity.read(job.folder):
+            with suppress(SenoneError):
+                identity = Identity.of(
+                    settings, digests(settings.corpus) if isinstance(settings, Experiment) else None
+                )
+        yield identity
 
 
 def _arguments(point: Point) -> list[str]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from senone.core.text import printable
 from senone.pipeline.report.comparison import Row, RunTable
-from senone.pipeline.report.wording import Sheet, setting_of, status_text
+from senone.pipeline.report.wording import Sheet, remarks_of, setting_of, status_text
 
 _LAST_EPOCH = ("train_loss", "train_error", "dev_loss", "dev_error")
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&~$#@]|:(?=[/a-z])|(?<=www)\.", re.IGNORECASE)
@@ -58,6 +58,7 @@ def _record(table: RunTable, row: Row) -> dict[str, Any]:
         **named("p", row.gap and [row.gap.p_value]),
         "no_gap_because": row.no_gap_because,
         **{f"last_{key}": (last := row.last_epoch(key)) and last.mean for key in _LAST_EPOCH},
+        "remarks": " ".join(filter(None, remarks_of(row.lead))),
     }
 
 

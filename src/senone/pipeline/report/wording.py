@@ -170,12 +170,12 @@ def _notes(table: RunTable, keys: list[str]) -> list[str]:
         notes.append("Scored again from the stored hypotheses, with the decoder as each run tuned it.")
     if hidden := len(table.keys) - len(keys):
         notes.append(f"{hidden} more key(s) differ between the recipes; --all-keys shows them.")
-    notes += _distinct(remark for run in table.runs for remark in _remarks(run))
+    notes += _distinct(remark for run in table.runs for remark in remarks_of(run))
     has_rates = any(run.sets for run in table.runs)
     return notes + _distinct(_run_note(run, has_rates) for run in table.runs)
 
 
-def _remarks(run: Run) -> list[str]:
+def remarks_of(run: Run) -> list[str]:
     """A stored run may lack the remark on speakers, though its settings show that they are unknown."""
     corpus = run.results.get("corpus")
     are_unknown = corpus == "atr503" or (
