@@ -6,9 +6,8 @@ import numpy as np
 
 from senone.formats.audio import Audio
 
-_ZERO_CROSSINGS = 48
-"""On each side. SciPy's own 10 would weaken the top channel of a filter bank."""
-_KAISER_BETA = 8.6  # about 87 dB against aliases
+_ZERO_CROSSINGS, _KAISER_BETA, _CUTOFF = 128, 8.0, 0.98
+"""The filter is flat up to 96% of half the lower rate, and weakens all above that half by 80 dB."""
 _MOST_PHASES = 50_000
 """Bounds the filter's length. The ratio is exact for all rates up to this, and for the usual ones above."""
 
@@ -22,5 +21,5 @@ def resampled(audio: Audio, rate: int) -> Audio:
     up, down = Fraction(rate, audio.rate).limit_denominator(_MOST_PHASES).as_integer_ratio()
     finest = max(up, down)
     times = np.arange(-_ZERO_CROSSINGS * finest, _ZERO_CROSSINGS * finest + 1) / finest
-    taps = np.sinc(times) * np.kaiser(len(times), _KAISER_BETA) / finest
+    taps = _CUTOFF * np.sinc(_CUTOFF * times) * np.kaiser(len(times), _KAISER_BETA) / finest
     return Audio(resample_poly(audio.samples, up, down, window=taps.astype(np.float32)), rate)
