@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+import soundfile
 from praatio import textgrid
 
 from senone.pipeline.run_folder import reserve
@@ -78,6 +79,27 @@ def test_folders_and_lists_with_namesakes_and_a_bad_file(capsys):
     message = fails(capsys, "recognize", DNN, "in", "--list", "list", "-o", "out.json")
     assert "2.wav: truncated" in message and "lost.wav" in message
     assert phones_in("out.json") == dict.fromkeys(["in-ann-1", "in-bo-1", "other-x_y"], PHONES)
+
+
+def test_each_recording_in_a_folder_is_recognised_or_named(capsys, monkeypatch):
+    copies("in/a.wav", "in/a.WAV.wav", "in/b.wav", "in/bare", "in/.dot.wav", "in/shut/c.wav")
+    samples, rate = soundfile.read(AUDIO, dtype="int16")
+    soundfile.write("in/b.flac", samples // 2, rate)
+    soundfile.write("in/d.AIFF", samples, rate)
+    write(Path("in/e.ad"), samples.astype(">i2").tobytes())
+    for name in ("f.m4a", "notes.txt", "._a.wav"):
+        write(Path("in", name), "no audio")
+    monkeypatch.setattr(
+        "os.access", lambda path, *_, **__: Path(path).name != "shut"
+    )  # root may read anything
+    message = fails(capsys, "recognize", DNN, "in", "-o", "out.json")
+    assert all(
+        text in message for text in ("3 faults", "d.AIFF: not WAV", "f.m4a: not WAV", "shut: no permission")
+    )
+    assert "same name and samples: in/a.wav" in message
+    found = {Path(entry["audio"]).name for entry in json.loads(Path("out.json").read_text())}
+    assert found == {"a.WAV.wav", "b.wav", "b.flac", "bare", ".dot.wav", "e.ad"}
+    assert list(phones_in("out.json").values()) == [PHONES] * len(found)
 
 
 @pytest.mark.parametrize(

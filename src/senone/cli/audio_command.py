@@ -11,9 +11,9 @@ from senone.cli.flags import ModelFlags
 from senone.core.errors import Faults, InputError, SenoneError
 from senone.core.files import numbered_lines
 from senone.core.progress import SILENT, Progress
-from senone.corpora.walk import AUDIO_SUFFIXES, Found
+from senone.corpora.walk import Found
 from senone.formats.timed_labels import TimedLabels
-from senone.pipeline.recordings import find_recordings
+from senone.pipeline.recordings import RECORDING_SUFFIXES, find_recordings
 from senone.pipeline.run_folder import is_file_of_a_run
 from senone.pipeline.timed_output import OutputFormat, Result, is_folder_of_files, write_results
 
@@ -96,5 +96,7 @@ def _check_output(out: Path, inputs: Iterable[Path]) -> None:
         raise InputError(out, "is a folder, but this format is one file for all the recordings")
     if is_file_of_a_run(out):
         raise InputError(out, "is one of the run's own files; choose another --out")
-    if out.suffix.lower() in (*AUDIO_SUFFIXES, ".safetensors") or out.resolve() in map(Path.resolve, inputs):
+    if out.suffix.lower() in (*RECORDING_SUFFIXES, ".safetensors") or out.resolve() in map(
+        Path.resolve, inputs
+    ):
         raise InputError(out, "is an input, or is named like audio or a model; choose another --out")

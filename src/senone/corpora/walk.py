@@ -3,7 +3,7 @@
 import logging
 import os
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,11 +36,9 @@ def files_below(root: Path, suffixes: tuple[str, ...]) -> list[Found]:
     A doubled suffix, as in `SI1027.WAV.wav`, is no part of the stem.
     """
     found = []
-    for count, (folders, entry) in enumerate(_walk(root)):
-        if count >= MAX_ENTRIES:
-            raise InputError(root, f"holds over {MAX_ENTRIES:,} files; give the corpus's own folder")
+    for folders, entry in walk(root, lambda fault: log.warning("%s", fault)):
         stem, dot, extension = entry.name.rpartition(".")
-        if (suffix := dot + extension.lower()) in suffixes:
+        if (suffix := dot + extension.lower()) in suffixes and not entry.name.startswith("."):
             if suffix in AUDIO_SUFFIXES and stem.lower().endswith(AUDIO_SUFFIXES):
                 stem = stem.rpartition(".")[0]
             found.append(Found(folders, stem, suffix, entry.path))
@@ -78,9 +76,12 @@ def recordings_among(files: Iterable[Found], folder: StrPath) -> list[Found]:
     return audio
 
 
-def _walk(root: Path) -> Iterable[tuple[tuple[str, ...], os.DirEntry[str]]]:
+def walk(
+    root: Path, unreadable: Callable[[InputError], None]
+) -> Iterable[tuple[tuple[str, ...], os.DirEntry[str]]]:
+    """This gives every file outside hidden folders, with the folders between the root and it."""
     waiting: deque[tuple[tuple[str, ...], str]] = deque([((), str(root.absolute()))])
-    visited = set()
+    visited, count = set(), 0
     while waiting:
         folders, path = waiting.popleft()
         with naming_faults(path if folders else root):
@@ -89,13 +90,15 @@ def _walk(root: Path) -> Iterable[tuple[tuple[str, ...], os.DirEntry[str]]]:
                 continue
             visited.add((status.st_dev, status.st_ino))
             if folders and not os.access(path, os.R_OK | os.X_OK):
-                log.warning("%s: no permission to read this folder, so it is not searched", path)
+                unreadable(InputError(path, "no permission to read this folder, so it is not searched"))
                 continue
             for entry in sorted(os.scandir(path), key=lambda entry: entry.name):
-                if entry.name.startswith("."):
-                    continue
+                if (count := count + 1) > MAX_ENTRIES:
+                    raise InputError(root, f"holds over {MAX_ENTRIES:,} files; give the corpus's own folder")
                 if not entry.is_dir():
                     yield folders, entry
+                elif entry.name.startswith("."):
+                    continue
                 elif entry.is_symlink():  # last, so that a folder with two names goes by its real one
                     waiting.append(((*folders, entry.name), entry.path))
                 else:

@@ -1,6 +1,8 @@
 """Mono audio: WAV, NIST SPHERE, FLAC and Ogg, told apart by their first bytes, and headerless samples."""
 
+import mmap
 import os
+import re
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,7 +26,12 @@ _MAX_FLOAT_SAMPLE = 1e5  # far beyond clipping, and short of overflow in a power
 _WAV_PCM = 1
 _DECODED_BLOCK_SAMPLES = 1 << 20
 _WAV_UNKNOWN_SIZE = 0x7FFF0000  # programs that write to a pipe put a size of about 2 or 4 GB
-_OGG_MAX_PAGE_BYTES, _OGG_LAST_PAGE = 65307, 0x04
+_WAV_CHUNK = re.compile(rb"([\w ]{4})(.{4})", re.DOTALL)
+_STREAM_START = re.compile(rb'fLaC[\0\x80]\0\0"|OggS\0\x02\0{8}')
+_TAGS, _MAX_STRAY_BYTES = (b"ID3", b"TAG", b"APE"), 1024
+_OGG_PAGE = struct.Struct("<4sxB20xB")  # the mark, the flags, and the length of the table of segment sizes
+_OGG_FIRST_PAGE, _OGG_LAST_PAGE = 0x02, 0x04
+_OTHER_FORMAT = "not WAV, SPHERE, FLAC or Ogg audio; convert it with `ffmpeg -i IN OUT.wav`"
 
 
 @dataclass(frozen=True)
@@ -73,6 +80,12 @@ def audio_info(source: AudioSource) -> AudioInfo:
             return AudioInfo(sound.samplerate, sound.frames)
 
 
+def starts_as_audio(path: StrPath) -> bool:
+    """This is true of a WAV, SPHERE, FLAC, Ogg or tagged file, whatever its name."""
+    with naming_faults(path), Path(path).open("rb") as file:
+        return bool(re.match(rb"RIFF.{4}WAVE|NIST_1A|fLaC|OggS|ID3[\2-\4]", file.read(12), re.DOTALL))
+
+
 def read_audio(source: AudioSource) -> Audio:
     with _opened(source) as (file, plain):
         if plain:
@@ -92,6 +105,34 @@ def read_audio(source: AudioSource) -> Audio:
                 index = is_sound.argmin()
                 raise SenoneError(f"sample {index} is {decoded[index]:g}, where full scale is 1")
             return Audio(decoded * np.float32(32768), sound.samplerate)
+
+
+def check_nothing_follows(source: AudioSource) -> None:
+    """A header covers only a part of its file if a recorder stopped early, or if files were joined."""
+    with _opened(source) as (file, _), mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        if data[:4] == b"RIFF":
+            end = 12
+            while (chunk := _WAV_CHUNK.match(data, end)) and chunk[1] != b"RIFF":
+                length = int.from_bytes(chunk[2], "little")
+                if chunk[1] != b"data" and chunk.end() + length > len(data):
+                    break
+                end = chunk.end() + length
+                end += length % 2 and not data[end : end + 1].isalpha()  # some programs leave out the padding
+        elif data[:7] == b"NIST_1A":
+            info, header = audio_info(source), data[: int(data[:32].split()[1])]
+            sizes = [re.search(rb"%s +-\w+ +(\d+)" % key, header) for key in (b"channel_count", b"n_bytes")]
+            channels, width = (
+                int(found[1]) if found else usual for found, usual in zip(sizes, (1, 2), strict=True)
+            )
+            end = len(header) + info.num_samples * channels * width
+        else:
+            starts = [] if source.raw else [found.start() for found in _STREAM_START.finditer(data)]
+            end = starts[1] if len(starts) > 1 else len(data)
+        if len(data[end:].rstrip(b"\0")) > _MAX_STRAY_BYTES and data[end : end + 3] not in _TAGS:
+            raise SenoneError(
+                f"the header covers only {end:,} of the file's {len(data):,} bytes; "
+                "was the recorder stopped early, or were files joined?"
+            )
 
 
 @contextmanager
@@ -119,7 +160,7 @@ def _inspect(file: BinaryIO, raw: RawFormat | None) -> _PlainSamples | None:
     if start.startswith(b"OggS"):
         _inspect_ogg(file, size)
     elif not start.startswith((b"fLaC", b"ID3")):
-        raise SenoneError("not WAV, SPHERE, FLAC or Ogg audio" if size else "the file is empty")
+        raise SenoneError(_OTHER_FORMAT if size else "the file is empty")
     return None
 
 
@@ -178,10 +219,17 @@ def _inspect_sphere(file: BinaryIO, size: int) -> _PlainSamples | None:
 
 
 def _inspect_ogg(file: BinaryIO, size: int) -> None:
-    file.seek(max(0, size - _OGG_MAX_PAGE_BYTES))
-    page = file.read().rpartition(b"OggS\0")[2]  # flags, 20 other bytes, then the table of segment sizes
-    table_end = 22 + sum(page[21:22])
-    if len(page) < table_end + sum(page[22:table_end]) or not page[0] & _OGG_LAST_PAGE:
+    """The decoder reads only the first of several streams."""
+    place = flags = 0
+    while place + _OGG_PAGE.size <= size:
+        file.seek(place)
+        mark, next_flags, table_length = _OGG_PAGE.unpack(file.read(_OGG_PAGE.size))
+        if mark != b"OggS":
+            break
+        if place and next_flags & _OGG_FIRST_PAGE:
+            raise SenoneError("the Ogg file holds several streams; make them one with `ffmpeg -i IN OUT.wav`")
+        place, flags = place + _OGG_PAGE.size + table_length + sum(file.read(table_length)), next_flags
+    if place > size or not flags & _OGG_LAST_PAGE:
         raise SenoneError("truncated: the Ogg stream has no last page")
 
 
@@ -191,6 +239,8 @@ def _decoder(file: BinaryIO, mix_down: bool) -> Iterator[Any]:
 
     try:
         with soundfile.SoundFile(os.fsencode(file.name)) as sound:
+            if sound.format == "MP3":  # it may start with a tag, as FLAC may, but its length is only a guess
+                raise SenoneError(_OTHER_FORMAT)
             if sound.channels != 1 and not mix_down:
                 raise SenoneError(
                     f"found {sound.channels} channels, expected 1; mix down with `sox IN -c 1 OUT`"

@@ -6,7 +6,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from senone.core.errors import SenoneError
-from senone.formats.audio import MAX_RATE_HZ, Audio, AudioSource, audio_info, read_audio
+from senone.formats.audio import (
+    MAX_RATE_HZ,
+    Audio,
+    AudioSource,
+    audio_info,
+    check_nothing_follows,
+    read_audio,
+)
 
 _FULL_SCALE = 32768
 _MAX_LEVEL = 16  # floats beyond this are on the scale of integers
@@ -18,6 +25,7 @@ def read_recording(source: AudioSource, max_seconds: float) -> Audio:
     source = replace(source, mix_down=True)
     info = audio_info(source)
     _check_duration(info.num_samples / info.rate, max_seconds)
+    check_nothing_follows(source)
     return read_audio(source)
 
 

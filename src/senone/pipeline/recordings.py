@@ -1,19 +1,30 @@
 """The files that a user names: recordings, their keys, and the transcript of each."""
 
+import logging
 import os
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from senone.core.errors import Faults, InputError
+import numpy as np
+
+from senone.core.errors import Faults, InputError, SenoneError, first_few
 from senone.core.files import read_text
 from senone.corpora.folder import LABEL_SUFFIXES, format_of
 from senone.corpora.pairing import pair_by_name, plain_name, utterance_keys
 from senone.corpora.transcripts import read_transcripts
-from senone.corpora.walk import AUDIO_SUFFIXES, Found, files_below, recordings_among
+from senone.corpora.walk import AUDIO_SUFFIXES, Found, files_below, walk
+from senone.formats.audio import AudioSource, read_audio, starts_as_audio
 from senone.formats.label_file import read_labels
 from senone.pipeline.timed_output import mlf_name
 
+log = logging.getLogger(__name__)
+
+_OTHER_SUFFIXES = """.3gp .aac .ac3 .ad .adc .aif .aifc .aiff .alaw .amr .ape .au .caf .ds2 .dss .gsm .m4a
+.m4b .mka .mkv .mov .mp2 .mp3 .mp4 .oga .pcm .raw .rf64 .shn .snd .spx .ulaw .voc .vox .w64 .wave .webm
+.wma"""
+RECORDING_SUFFIXES = (*AUDIO_SUFFIXES, *_OTHER_SUFFIXES.split())
+"""A file with one of these is tried, so that it is named if it cannot be read."""
 _TEXT_SUFFIX = ".txt"
 _WORD_SUFFIXES = (".wrd", ".lab")
 _UNSAFE = re.compile(r'[\s;"\\]')
@@ -25,11 +36,9 @@ def find_recordings(names: Iterable[str], faults: Faults) -> dict[str, Found]:
     found: dict[Path, Found] = {}
     for name in names:
         with faults.caught():
-            for path in _audio_below(name) if Path(name).is_dir() else [name]:
+            for path in _audio_below(name, faults) if Path(name).is_dir() else [name]:
                 place = Path(os.path.normpath(Path(path).absolute()))
-                stem = place.stem
-                stem = Path(stem).stem if stem.lower().endswith(AUDIO_SUFFIXES) else stem
-                found.setdefault(place, Found(place.parent.parts, stem, place.suffix.lower(), path))
+                found.setdefault(place, Found(place.parent.parts, _stem(place), place.suffix.lower(), path))
     recordings = list(found.values())
     return dict(zip(_keys(recordings), recordings, strict=True))
 
@@ -41,9 +50,38 @@ def _keys(recordings: Sequence[Found]) -> list[str]:
     return stems if are_distinct and all(map(str.isprintable, stems)) else utterance_keys(recordings)
 
 
-def _audio_below(folder: str) -> list[str]:
-    files = recordings_among(files_below(Path(folder), AUDIO_SUFFIXES), folder)
-    return [str(Path(folder, *file.folders, Path(file.path).name)) for file in files]
+def _stem(path: Path) -> str:
+    """A doubled suffix, as in `SI1027.WAV.wav`, is no part of it."""
+    return Path(path.stem).stem if path.stem.lower().endswith(AUDIO_SUFFIXES) else path.stem
+
+
+def _audio_below(folder: str, faults: Faults) -> list[str]:
+    """These are all the files that are audio by their names or by their contents, but for copies."""
+    namesakes: dict[tuple[tuple[str, ...], str], list[Path]] = {}
+    for folders, entry in walk(Path(folder), faults.add):
+        path = Path(folder, *folders, entry.name)
+        if not entry.name.startswith("._"):  # macOS keeps a file's attributes under such a name
+            with faults.caught():
+                if path.suffix.lower() in RECORDING_SUFFIXES or (entry.is_file() and starts_as_audio(path)):
+                    namesakes.setdefault((folders, _stem(path)), []).append(path)
+    if not namesakes:
+        raise InputError(folder, f"found no audio files ({', '.join(AUDIO_SUFFIXES)}) below this folder")
+    kept, copies = list[str](), list[str]()
+    for _, (first, *others) in sorted(namesakes.items()):
+        kept.append(str(first))
+        for other in others:
+            (copies if _has_same_samples(first, other) else kept).append(str(other))
+    if copies:
+        log.warning("left out copies of recordings with the same name and samples: %s", first_few(copies))
+    return kept
+
+
+def _has_same_samples(*paths: Path) -> bool:
+    try:
+        one, other = (read_audio(AudioSource(path, mix_down=True)) for path in paths)
+    except SenoneError:
+        return False
+    return one.rate == other.rate and np.array_equal(one.samples, other.samples)
 
 
 class Transcripts:
