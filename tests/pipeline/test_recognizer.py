@@ -2,15 +2,19 @@
 
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import soundfile
 
 from senone import SenoneError
+from senone.core.progress import SILENT
 from senone.features.resampling import resampled
-from senone.formats.audio import Audio
+from senone.formats.audio import Audio, AudioSource
 from senone.pipeline import utterance_scores
+from senone.pipeline.feature_stage import feature_frames
+from senone.pipeline.stored_system import open_system
 from tests.support.corpora import RATE, tone_utterance, wav_bytes, write
 from tests.support.stored_runs import CTC, DNN, GMM, opened, segments_in, segments_of
 
@@ -58,10 +62,10 @@ def test_any_format_rate_and_number_of_channels(format, coding, rate, channels, 
 @pytest.mark.parametrize("rate", [8000, 11025, 44100, 96000])
 def test_resampling_keeps_tones_in_place_and_lets_no_alias_in(rate):
     times = np.arange(rate // 4) / rate
-    samples = np.sin(2 * np.pi * 3300 * times) + (rate > 20000) * np.sin(2 * np.pi * 9000 * times)
+    samples = np.sin(2 * np.pi * 3300 * times) + (rate > 20000) * np.sin(2 * np.pi * 8020 * times)
     found = resampled(Audio(samples.astype(np.float32), rate), RATE).samples
     expected = np.sin(2 * np.pi * 3300 * np.arange(len(found)) / RATE)
-    np.testing.assert_allclose(found[200:-200], expected[200:-200], atol=1e-3)
+    np.testing.assert_allclose(found[300:-300], expected[300:-300], atol=1e-3)
 
 
 def test_telephone_audio_is_remarked_on_once(caplog):
@@ -123,6 +127,32 @@ def test_aligning_finds_the_tones_and_the_silence_at_the_ends(run):
     np.testing.assert_allclose([each.start for each in found.phones], STARTS, atol=0.035)
 
 
+@pytest.mark.parametrize("run", [DNN, CTC, GMM], ids=lambda run: run.name)
+@pytest.mark.parametrize("noise", [0, 100], ids=["zeros", "hiss"])
+def test_pauses_and_a_change_of_level_leave_the_phones_and_their_times(run, noise):
+    tones, rows = tone_utterance(np.random.default_rng(1), num_phones=20)
+    phones, pause = [phone for *_, phone in rows[1:-1]], np.random.default_rng(0).normal(0, noise, 2 * RATE)
+    half = np.concatenate([pause, tones, pause]) / 32768
+    samples = np.concatenate([half, half / 10])
+    alone = [each for each in opened(run).align(tones, phones, RATE).phones if each.label != "sil"]
+    starts = [2 + offset + each.start for offset in (0, len(half) / RATE) for each in alone]
+    found = [opened(run).align(samples, 2 * phones, RATE)]
+    if run != CTC:  # whose stored model is too weak to recognise these tones
+        found.append(opened(run).recognize(samples, RATE))
+    for timed in found:
+        spoken = [each for each in timed.phones if each.label != "sil"]
+        assert labels(spoken) == 2 * phones
+        # CTC emits a phone somewhere near it.
+        np.testing.assert_allclose([each.start for each in spoken], starts, atol=0.3 if run == CTC else 0.035)
+        assert max(each.end - each.start for each in spoken) < 0.5
+
+
+@pytest.mark.parametrize("noise", [0, 10], ids=["zeros", "hiss"])
+def test_a_silent_recording_has_no_phones(noise):
+    samples = np.random.default_rng(0).normal(0, noise / 32768, 2 * RATE)
+    assert set(labels(opened(DNN).recognize(samples, RATE).phones)) == {"sil"}
+
+
 def test_ctc_aligns_its_own_hypothesis_to_its_own_times():
     recognised = opened(CTC).recognize(CTC / "u009.wav")
     assert opened(CTC).align(CTC / "u009.wav", labels(recognised.phones)) == recognised
@@ -155,3 +185,11 @@ def test_running_text_is_aligned_by_its_best_pronunciations(tmp_path):
 def test_bad_transcripts_are_explained(transcript, cause):
     with pytest.raises(SenoneError, match=cause):
         opened(DNN).align(SAMPLES, transcript, RATE)
+
+
+def test_a_run_and_the_recogniser_treat_pauses_alike(tmp_path):
+    file = write(tmp_path / "u.wav", wav_bytes(np.concatenate([SAMPLES, 0 * SAMPLES, SAMPLES // 8])))
+    utterance = SimpleNamespace(key="u", audio=AudioSource(file))
+    [front_end] = open_system(DNN, ()).front_ends.values()
+    [cached] = feature_frames([utterance], front_end, "test", SILENT)
+    np.testing.assert_array_equal(cached, *opened(DNN).features(file).values())

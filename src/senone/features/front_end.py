@@ -1,6 +1,6 @@
 """What turns audio into frames, and running it over a corpus."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Protocol
 
 import numpy as np
@@ -29,7 +29,9 @@ class FrontEnd(Protocol):
         """`[frames, dim]` features."""
 
 
-def extract_features(front_end: FrontEnd, sources: Iterable[AudioSource]) -> Iterator[NDArray[np.float32]]:
+def extract_features(
+    front_end: Callable[[Audio], NDArray[np.float32]], sources: Iterable[AudioSource]
+) -> Iterator[NDArray[np.float32]]:
     """The features of each source, in order, computed on all cores and only a few files ahead.
 
     After a faulty source nothing more is yielded, and the faults of all the sources are raised together.

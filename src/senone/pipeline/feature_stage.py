@@ -1,6 +1,7 @@
 """From a set's audio to an HTK archive of features and its list, cached between runs."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 
@@ -11,12 +12,13 @@ from senone.core.cache import cached_stage
 from senone.core.progress import Progress
 from senone.corpora.corpus import Utterance
 from senone.features.front_end import FrontEnd, extract_features
+from senone.features.passages import speech_features
 from senone.formats.parameter_file import write_archive
 from senone.formats.scp import write_archive_scp
 from senone.reader.feature_index import index_features
 from senone.reader.settings import FeatureStream
 
-_REVISION = 1
+_REVISION = 2
 """Raise this when a front end's values change, so that cached features are made again."""
 _ARCHIVE, _LIST = "features.htk", "features.scp"
 
@@ -44,7 +46,8 @@ def feature_list(
             for front_end, pairs in groupby(
                 zip(front_ends, utterances, strict=True), key=lambda pair: pair[0]
             ):
-                for features in extract_features(front_end, (utterance.audio for _, utterance in pairs)):
+                sources = (utterance.audio for _, utterance in pairs)
+                for features in extract_features(partial(speech_features, front_end), sources):
                     advance(1)
                     yield features
 

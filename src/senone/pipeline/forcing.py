@@ -2,14 +2,14 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
-from itertools import groupby
+from collections.abc import Container, Mapping, Sequence
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from senone.core.errors import SenoneError, first_few
-from senone.core.segment import Segment, Transcription
+from senone.core.segment import TICKS_PER_SECOND, Segment, Transcription
 from senone.corpora.transcripts import SENTENCE_END
 from senone.formats.dictionary import Dictionary
 from senone.graphs.expansion import Parts
@@ -70,16 +70,20 @@ def as_listed(words: Sequence[str], dictionary: Dictionary) -> list[str]:
 
 
 def forced_graph(
-    transcript: Sequence[str], dictionary: Dictionary | None, decoder: Decoder, models: Mapping[str, Graph]
+    transcript: Sequence[str],
+    dictionary: Dictionary | None,
+    decoder: Decoder,
+    models: Mapping[str, Graph],
+    breaks: Container[int] = (),
 ) -> ForcedGraph:
-    """Phones or, with a dictionary, words. Silence may come at the ends, and between words.
+    """Phones or, with a dictionary, words. Silence may come at the ends, between words, and before `breaks`.
 
     `models` are the phones' HMMs, which CTC has no use for.
     """
     numbers = {phone: number for number, phone in enumerate(decoder.phones)}
     builder, places = GraphBuilder(), [_NO_WORD]
     ends = [builder.START]
-    for place, variants in _slots(transcript, dictionary, decoder.phones):
+    for place, variants in _slots(transcript, dictionary, decoder.phones, breaks):
         reached = []
         for phones, probability in variants:
             sources, weight = ends, math.log(probability)
@@ -103,8 +107,29 @@ def forced_graph(
     )
 
 
+def breaks_at(pauses: Sequence[tuple[float, float]], spoken: Transcription) -> set[int]:
+    """These are the places in a timed transcript that follow a gap with one of the pauses in it."""
+    gaps = [(one.end_100ns or 0, other.start_100ns or 0) for one, other in pairwise(spoken)]
+    middles = [(start + end) / 2 * TICKS_PER_SECOND for start, end in pauses]
+    return {
+        place for place, (start, end) in enumerate(gaps, 1) if any(start <= each < end for each in middles)
+    }
+
+
+def ending_at(pauses: Sequence[tuple[float, float]], segments: Transcription) -> Transcription:
+    """Only silence lasts through a pause. CTC's blanks, or a lack of any silence, would let a phone do so."""
+    spans = [(round(start * TICKS_PER_SECOND), round(end * TICKS_PER_SECOND)) for start, end in pauses]
+
+    def ended(segment: Segment) -> Segment:
+        first, last = segment.start_100ns or 0, segment.end_100ns or 0
+        within = (start for start, end in spans if first < start < (start + end) // 2 < last)
+        return segment if segment.name in _SILENCES else segment._replace(end_100ns=next(within, last))
+
+    return tuple(map(ended, segments))
+
+
 def _slots(
-    transcript: Sequence[str], dictionary: Dictionary | None, known: Sequence[str]
+    transcript: Sequence[str], dictionary: Dictionary | None, known: Sequence[str], breaks: Container[int]
 ) -> list[tuple[int, Variants]]:
     if not transcript:
         raise SenoneError("the transcript is empty")
@@ -128,7 +153,7 @@ def _slots(
     slots: list[tuple[int, Variants]] = []
     for place in range(len(said) + 1):
         neighbours = said[max(place - 1, 0) : place + 1]
-        is_open = dictionary is not None or place in (0, len(said))
+        is_open = dictionary is not None or place in (0, len(said)) or place in breaks
         if silence and is_open and not any(variants[0][0] == silence for variants in neighbours):
             slots.append((_NO_WORD, [((), 1), (silence, 1)]))
         slots += [(place, variants) for variants in said[place : place + 1]]

@@ -4,7 +4,7 @@ import logging
 import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,13 +17,15 @@ from senone.core.plain import from_plain
 from senone.core.segment import Segment
 from senone.corpora.timit import spelt_as_cntk
 from senone.corpora.transcripts import read_dictionaries, spoken_words
+from senone.features.passages import speech_features
+from senone.features.pauses import long_pauses
 from senone.features.resampling import resampled
 from senone.formats.audio import Audio, AudioSource, RawFormat
 from senone.formats.dictionary import Dictionary
 from senone.formats.label_file import Labels
 from senone.formats.recording import as_recording, read_recording
 from senone.formats.timed_labels import Interval, TimedLabels
-from senone.pipeline.forcing import as_listed, forced_graph
+from senone.pipeline.forcing import as_listed, breaks_at, ending_at, forced_graph
 from senone.pipeline.stored_system import StoredSystem, open_system
 from senone.training import runtime
 from senone.training.settings import Device
@@ -70,7 +72,7 @@ class Recognizer:
         """The run's own hypothesis. `words` is for HMMs that were trained with a dictionary."""
         units = self._units(words)
         with _blaming(audio):
-            scored = self._scored(audio, rate, MAX_RECOGNIZED_SECONDS)
+            scored = self._scored(audio, rate)
             return self._decoded([scored], [_name(audio)], units)[0]
 
     def recognize_all(
@@ -103,10 +105,21 @@ class Recognizer:
             names = [segment.name for segment in spelt_as_cntk(segments)]
         with _blaming(audio):
             system = self._system
-            graph = forced_graph(names, dictionary, system.decoders["phones"][0], system.phone_models)
-            seconds, scores = self._scored(audio, rate, MAX_ALIGNED_SECONDS)
-            phones, words = map(_intervals, graph.timed(scores, system.period_100ns))
-        return TimedLabels(seconds, phones, None if dictionary is None else words)
+            graph_with = partial(
+                forced_graph, names, dictionary, system.decoders["phones"][0], system.phone_models
+            )
+            graph = graph_with()
+            recording = self._read(audio, rate, MAX_ALIGNED_SECONDS)
+            scores = system.scores(self._features(recording))
+            pauses = long_pauses(recording)
+            if pauses and dictionary is None:  # a first pass finds which phones the pauses come between
+                _, spoken = graph_with(range(len(names))).timed(scores, system.period_100ns)
+                graph = graph_with(breaks_at(pauses, spoken))
+            tiers = graph.timed(scores, system.period_100ns)
+            phones, words = (_intervals(ending_at(pauses, tier)) for tier in tiers)
+        return TimedLabels(
+            len(recording.samples) / recording.rate, phones, None if dictionary is None else words
+        )
 
     def features(self, audio: Recording, rate: int | None = None) -> dict[str, np.ndarray]:
         """Each input stream's [frames, dim] features, as the exported network takes them."""
@@ -143,10 +156,10 @@ class Recognizer:
                 self.sample_rate,
             )
         recording = resampled(recording, self.sample_rate)
-        return {name: front_end(recording) for name, front_end in self._system.front_ends.items()}
+        return {name: speech_features(each, recording) for name, each in self._system.front_ends.items()}
 
-    def _scored(self, audio: Recording, rate: int | None, max_seconds: float) -> _Scored:
-        recording = self._read(audio, rate, max_seconds)
+    def _scored(self, audio: Recording, rate: int | None) -> _Scored:
+        recording = self._read(audio, rate, MAX_RECOGNIZED_SECONDS)
         return _Scored(
             len(recording.samples) / recording.rate, self._system.scores(self._features(recording))
         )
@@ -158,7 +171,7 @@ class Recognizer:
         for path in paths:
             try:
                 with _blaming(path):
-                    scored = self._scored(path, None, MAX_RECOGNIZED_SECONDS)
+                    scored = self._scored(path, None)
                 group.append((path, scored))
                 frames += len(scored.scores)
             except SenoneError as error:
