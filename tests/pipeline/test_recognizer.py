@@ -130,21 +130,21 @@ def test_aligning_finds_the_tones_and_the_silence_at_the_ends(run):
 @pytest.mark.parametrize("run", [DNN, CTC, GMM], ids=lambda run: run.name)
 @pytest.mark.parametrize("noise", [0, 100], ids=["zeros", "hiss"])
 def test_pauses_and_a_change_of_level_leave_the_phones_and_their_times(run, noise):
-    tones, rows = tone_utterance(np.random.default_rng(1), num_phones=20)
-    phones, pause = [phone for *_, phone in rows[1:-1]], np.random.default_rng(0).normal(0, noise, 2 * RATE)
+    tones = np.tile(soundfile.read(run / "u009.wav", dtype="int16")[0], 3)
+    phones = 3 * [each.name for each in segments_in(run / "test.hypotheses.mlf")["u009"]]
+    phones = phones[1:-1]  # so that no silence is written where the pause is
+    pause = np.random.default_rng(0).normal(0, noise, 2 * RATE)
     half = np.concatenate([pause, tones, pause]) / 32768
     samples = np.concatenate([half, half / 10])
-    alone = [each for each in opened(run).align(tones, phones, RATE).phones if each.label != "sil"]
-    starts = [2 + offset + each.start for offset in (0, len(half) / RATE) for each in alone]
-    found = [opened(run).align(samples, 2 * phones, RATE)]
+    pairs = [(opened(run).align(tones, phones, RATE), opened(run).align(samples, 2 * phones, RATE))]
     if run != CTC:  # whose stored model is too weak to recognise these tones
-        found.append(opened(run).recognize(samples, RATE))
-    for timed in found:
-        spoken = [each for each in timed.phones if each.label != "sil"]
-        assert labels(spoken) == 2 * phones
+        pairs.append((opened(run).recognize(tones, RATE), opened(run).recognize(samples, RATE)))
+    for pair in pairs:
+        alone, spoken = ([each for each in timed.phones if each.label != "sil"] for timed in pair)
+        assert labels(spoken) == 2 * labels(alone)
+        times = [np.add(each[1:], 2 + offset) for offset in (0, len(half) / RATE) for each in alone]
         # CTC emits a phone somewhere near it.
-        np.testing.assert_allclose([each.start for each in spoken], starts, atol=0.3 if run == CTC else 0.035)
-        assert max(each.end - each.start for each in spoken) < 0.5
+        np.testing.assert_allclose([each[1:] for each in spoken], times, atol=0.3 if run == CTC else 0.035)
 
 
 @pytest.mark.parametrize("noise", [0, 10], ids=["zeros", "hiss"])
