@@ -169,11 +169,21 @@ def test_reasons_for_leaving_out_most_of_training_add_up(corpus, capsys, command
     assert "3 are over maxUtteranceLength" in message
 
 
+@pytest.mark.parametrize("command", ["check", "run"])
+def test_a_partial_corpus_must_keep_most_of_its_audio(corpus, capsys, command):
+    root, arguments, _ = corpus
+    for index in range(7):
+        (root / f"lab/u{index:03}.lab").unlink()
+    message = fails(capsys, command, "recipe=timit/gmm", *arguments, "corpus.partial=true")
+    assert "7 of 12 utterances: they have no labels" in message
+
+
+@pytest.mark.parametrize("command", ["check", "run"])
 @pytest.mark.parametrize("recipe", ["timit/gmm", "timit/dnn"])
-def test_a_corpus_that_mostly_cannot_be_aligned(corpus, capsys, recipe):
+def test_a_corpus_that_mostly_cannot_be_aligned(corpus, capsys, recipe, command):
     root, arguments, _ = corpus
     for index in range(7):
         write(root / f"lab/u{index:03}.lab", "aa iy " * 40)
     assert "6 of 10 utterances: they have fewer frames" in fails(
-        capsys, "check", f"recipe={recipe}", *arguments
+        capsys, command, f"recipe={recipe}", *arguments
     )

@@ -109,9 +109,9 @@ def test_utterances_too_short_to_align_are_named_trained_on_and_scored(is_timed,
     write_tone_corpus(tmp_path / "corpus", timed=is_timed)
     crowded = ["aa", "iy"] * 10
     lines = [f"{n * 200_000} {(n + 1) * 200_000} " * is_timed + f"{name}\n" for n, name in enumerate(crowded)]
-    for key in ("u000", "u004"):  # of train, and of dev
+    for seed, key in enumerate(("u000", "u004")):  # of train, and of dev
         write(tmp_path / f"corpus/lab/{key}.lab", "".join(lines))
-        write(tmp_path / f"corpus/wav/{key}.wav", wav_bytes(np.random.default_rng(0).normal(0, 99, 6400)))
+        write(tmp_path / f"corpus/wav/{key}.wav", wav_bytes(np.random.default_rng(seed).normal(0, 99, 6400)))
     for name in ("fresh", "cached"):
         found = run(tmp_path / "corpus", tmp_path / name, *HYBRID)
         assert "cannot be aligned, so their phones are split evenly: u000, u004" in capsys.readouterr().err

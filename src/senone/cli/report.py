@@ -1,5 +1,5 @@
 """senone report RUN... [--format terminal|markdown|csv] [--set dev|test] [--html FILE]
-                     [--protocol NAME] [--costs hresults|nist|unit] [--all-keys]
+                     [--protocol NAME] [--costs hresults|nist|sclite|unit] [--all-keys]
 
 One table that compares runs. Each RUN is a run's folder or a sweep's. Runs that differ only in their seed
 share a row, and each row is tested against the first.

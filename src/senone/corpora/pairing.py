@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from senone.core.errors import Faults, InputError, first_few
+from senone.core.left_out import refuse_most
 from senone.corpora.walk import Found
 
 
@@ -88,6 +89,10 @@ def checked_pairs(
         if files and (partial or files[0].line):
             places = first_few(list(map(_place, sorted(files))), shown=3)
             remarks.append(f"Left out for having no {missing}: {len(files)} utterances ({places}).")
+            if not files[0].line:
+                with faults.caught():
+                    why = f"they have no {missing} ({places}); add that, or move them out of {root}"
+                    refuse_most(len(files), len(files) + len(pairing.pairs), "utterances", why)
             continue
         for file in sorted(files):
             name = file.stem + (suffix if missing == "labels" else ".*")

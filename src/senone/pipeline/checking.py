@@ -20,7 +20,7 @@ from senone.formats.hmm_set import HmmSet
 from senone.formats.parameter_file import ParameterHeader
 from senone.formats.scp import ScpEntry
 from senone.hmm.prototypes import prototype
-from senone.pipeline.alignment_stage import evenly_aligned
+from senone.pipeline.alignment_stage import Timed, evenly_aligned, evenly_timed
 from senone.pipeline.discrete_stage import check_discrete, relabelled
 from senone.pipeline.network_scores import network_aligner
 from senone.pipeline.preparation import Stages
@@ -220,6 +220,9 @@ class _Rehearsal(Stages):
                     features[name], next(iter(features.values())), stream.expand_to_utterance
                 )
         return features
+
+    def aligned_phones(self) -> Timed:
+        return evenly_timed(self.corpus)
 
     def aligned_states(self, front_end: FrontEndSettings) -> tuple[TargetFiles, str]:
         alignment, corpus = self.settings.alignment, self.corpus

@@ -5,6 +5,7 @@ from pathlib import Path
 from senone.core.progress import Progress
 from senone.core.segment import Segment
 from senone.corpora.corpus import Corpus
+from senone.corpora.trainable import check_alignable
 from senone.formats.hmm_set import HmmSet
 from senone.hmm.monophones import train_monophones
 from senone.hmm.settings import MonophoneSettings
@@ -21,6 +22,7 @@ def trained_monophones(
     corpus: Corpus, front_end: FrontEndSettings, settings: MonophoneSettings, progress: Progress
 ) -> TrainedHmms:
     """Only the training set is used, but every phone of the corpus gets a model."""
+    check_alignable(corpus, front_end.num_frames, settings.num_states)
     dictionary = forcing_dictionary(corpus) if corpus.dictionary else None
     transcripts = [tuple(map(Segment, forced_words(u))) if dictionary else u.segments for u in corpus.train]
 

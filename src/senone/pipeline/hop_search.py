@@ -4,6 +4,7 @@ import logging
 from typing import NamedTuple
 
 from senone.core.errors import first_few
+from senone.core.left_out import refuse_most
 from senone.corpora.corpus import Corpus, Utterance
 from senone.corpora.frame_targets import PUBLISHED_HOPS, search_hop
 from senone.features.atr_front_end import AtrFrontEnd, converted_length
@@ -22,6 +23,8 @@ class Hop(NamedTuple):
 def published_hops(corpus: Corpus) -> dict[str, Hop]:
     hops = {utterance.key: _hop(utterance) for utterance in corpus.utterances}
     if unfit := [utterance.key for utterance in corpus.train if not hops[utterance.key].fits]:
+        why = f"no frame shift suits them ({first_few(unfit)})"
+        refuse_most(len(unfit), len(corpus.train), "utterances", why)
         logger.warning("left out %d utterances that no frame shift suits: %s", len(unfit), first_few(unfit))
     return hops
 

@@ -7,7 +7,8 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from itertools import repeat
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import numpy as np
@@ -120,8 +121,12 @@ def map_batches(
         batch = Batch(members, lane_lengths, frames.reshape(num_chunks, time, lanes, -1), layout)
         return members, work(batch)
 
+    def run_on(device: Any, group: tuple[Ints, int]) -> tuple[Ints, Result]:
+        with jax.default_device(device):  # each thread has its own
+            return run(group)
+
     with ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS)) as pool:
-        yield from pool.map(run, _groups(lengths, rows))
+        yield from pool.map(run_on, repeat(jax.config.values["jax_default_device"]), _groups(lengths, rows))
 
 
 def _check_trellises(lengths: Ints, rows: Ints) -> None:

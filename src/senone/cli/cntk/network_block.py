@@ -104,7 +104,10 @@ def _check_ends(entry: Entry, sizes: tuple[int, ...], reader: ReaderSettings) ->
     (features,), (labels,) = reader.feature_streams.values(), reader.label_streams.values()
     if labels.phone_boundaries:
         raise entry.place.error("SimpleNetworkBuilder has no CTC, which phoneBoundaries=true is for")
-    ends = features.dim and features.dim * (sum(features.written_context()) + 1), labels.label_dim
+    ends = (
+        isinstance(features.dim, int) and features.dim * (sum(features.written_context()) + 1),
+        labels.label_dim,
+    )
     if (sizes[0], sizes[-1]) != ends:
         raise entry.place.error(
             f"layerSizes goes from {sizes[0]} to {sizes[-1]}, but the reader's dim and labelDim "
