@@ -2,32 +2,60 @@
 
 import hashlib
 from collections import defaultdict
+from collections.abc import Callable, Hashable
+from typing import NamedTuple
 
 from senone.core.errors import Faults, InputError
 from senone.core.progress import Progress
 from senone.corpora.corpus import Corpus, Utterance
-from senone.formats.audio import read_audio
+from senone.formats.audio import first_samples, read_audio
+
+_OPENING_SAMPLES = 1024
+
+
+class _Member(NamedTuple):
+    set_name: str
+    utterance: Utterance
 
 
 def check_audio_apart(corpus: Corpus, progress: Progress, faults: Faults) -> None:
-    """Only utterances whose length occurs in two sets are decoded."""
-    sets_with_length: dict[int, set[str]] = defaultdict(set)
-    members = [(name, each) for name, utterances in corpus.splits.items() for each in utterances]
-    for name, utterance in members:
-        sets_with_length[utterance.num_samples].add(name)
-    suspects = [
-        (name, u) for name, u in members if u.num_samples and len(sets_with_length[u.num_samples]) > 1
-    ]
-    if not suspects:
+    """Lengths are compared first, and then openings, so that few files are decoded whole."""
+    members = [_Member(name, u) for name, each in corpus.splits.items() for u in each if u.num_samples]
+    groups = _alike(members, lambda utterance: utterance.num_samples, faults)
+    if not groups:
         return
-    first_with: dict[bytes, tuple[str, Utterance]] = {}
-    with progress.task("Comparing the sets' audio", len(suspects)) as advance:
-        for name, utterance in suspects:
-            with faults.caught():
-                samples = read_audio(utterance.audio).samples
-                digest = hashlib.sha256(samples.data).digest()
-                first_set, first = first_with.setdefault(digest, (name, utterance))
-                if first_set != name and samples.any():  # two silent files are not one recording
-                    cause = f"this {name} audio has the same samples as {first.audio.path} in {first_set}"
-                    raise InputError(utterance.audio.path, f"{cause}; remove one of the two")
+    with progress.task("Comparing the sets' audio", len(groups)) as advance:
+        for group in groups:
+            for suspects in _alike(group, _opening, faults):
+                for first, *copies in _alike(suspects, _digest, faults):
+                    _refuse(first, copies, faults)
             advance(1)
+
+
+def _alike(
+    members: list[_Member], mark_of: Callable[[Utterance], Hashable], faults: Faults
+) -> list[list[_Member]]:
+    """The groups with one mark that span two sets."""
+    groups: dict[Hashable, list[_Member]] = defaultdict(list)
+    for member in members:
+        with faults.caught():
+            groups[mark_of(member.utterance)].append(member)
+    return [group for group in groups.values() if len({member.set_name for member in group}) > 1]
+
+
+def _opening(utterance: Utterance) -> int:
+    return hash(first_samples(utterance.audio, _OPENING_SAMPLES).tobytes())
+
+
+def _digest(utterance: Utterance) -> Hashable:
+    """Two silent files are not one recording, so each has a mark of its own."""
+    samples = read_audio(utterance.audio).samples
+    return hashlib.sha256(samples.data).digest() if samples.any() else utterance.key
+
+
+def _refuse(first: _Member, copies: list[_Member], faults: Faults) -> None:
+    original = f"{first.utterance.audio.path} in {first.set_name}"
+    for set_name, utterance in copies:
+        if set_name != first.set_name:
+            cause = f"this {set_name} audio has the same samples as {original}; remove one of the two"
+            faults.add(InputError(utterance.audio.path, cause))

@@ -89,10 +89,7 @@ def starts_as_audio(path: StrPath) -> bool:
 def read_audio(source: AudioSource) -> Audio:
     with _opened(source) as (file, plain):
         if plain:
-            file.seek(plain.offset)
-            data = file.read(2 * plain.info.num_samples)
-            samples = np.frombuffer(data, ORDER_MARKS[plain.byte_order] + "i2")
-            return Audio(samples.astype(np.float32), plain.info.rate)
+            return Audio(_read_plain(file, plain, plain.info.num_samples), plain.info.rate)
         with _decoder(file, source.mix_down) as sound:
             # In blocks, because a damaged header may promise more samples than memory holds.
             blocks, size = list[NDArray[np.float32]](), _DECODED_BLOCK_SAMPLES // sound.channels
@@ -133,6 +130,21 @@ def check_nothing_follows(source: AudioSource) -> None:
                 f"the header covers only {end:,} of the file's {len(data):,} bytes; "
                 "was the recorder stopped early, or were files joined?"
             )
+
+
+def first_samples(source: AudioSource, count: int) -> NDArray[np.float32]:
+    """These are the first of `read_audio`'s samples, and the rest of the file is not read."""
+    with _opened(source) as (file, plain):
+        if plain:
+            return _read_plain(file, plain, min(count, plain.info.num_samples))
+        with _decoder(file, source.mix_down) as sound:
+            decoded: NDArray[np.float32] = sound.read(count, dtype="float32", always_2d=True).mean(axis=1)
+            return decoded * np.float32(32768)
+
+
+def _read_plain(file: BinaryIO, plain: _PlainSamples, count: int) -> NDArray[np.float32]:
+    file.seek(plain.offset)
+    return np.frombuffer(file.read(2 * count), ORDER_MARKS[plain.byte_order] + "i2").astype(np.float32)
 
 
 @contextmanager

@@ -151,5 +151,5 @@ def _read_names(file: Found) -> list[str]:
     if file.suffix != _TEXT_SUFFIX:
         labels = read_labels(file.path, format_of(file))
         if not any(each.above and each.start_100ns is None for each in labels.segments):
-            return labels.names
+            return " ".join(labels.names).split()  # running text may quote several words
     return read_text(file.path).split()
