@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-_ASK_JAX = "from senone.training.runtime import device_name; print(device_name())"
+_ASK_JAX = "from senone.runtime.devices import device_name; print(device_name())"
 
 
 def output_of(command: Sequence[object], **environment: str) -> str:

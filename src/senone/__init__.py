@@ -6,17 +6,17 @@ TYPE_CHECKING = False  # importing `typing` would take longer than all the rest
 if TYPE_CHECKING:
     from senone.core.errors import SenoneError
     from senone.formats.timed_labels import Interval, TimedLabels
-    from senone.pipeline.recognizer import Recognizer, load
+    from senone.pipeline.systems.recognizer import Recognizer, load
 
 __version__ = "0.1.0"
 __all__ = ["Interval", "Recognizer", "SenoneError", "TimedLabels", "load"]
 
 _HOMES = {
     "Interval": "formats.timed_labels",
-    "Recognizer": "pipeline.recognizer",
+    "Recognizer": "pipeline.systems.recognizer",
     "SenoneError": "core.errors",
     "TimedLabels": "formats.timed_labels",
-    "load": "pipeline.recognizer",
+    "load": "pipeline.systems.recognizer",
 }
 
 

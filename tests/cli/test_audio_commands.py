@@ -8,7 +8,7 @@ import pytest
 import soundfile
 from praatio import textgrid
 
-from senone.pipeline.run_folder import reserve
+from senone.pipeline.runs.folder import reserve
 from senone.training.stored_model import DECODER, Model
 from tests.support.commands import fails, senone
 from tests.support.corpora import write
@@ -24,7 +24,7 @@ ODD_NAMES = ['a"b', "=1+1", "[red]é 1"]
 @pytest.fixture(autouse=True)
 def in_a_new_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("senone.pipeline.recognizer.load", lambda run, **_: opened(run))  # to compile once
+    monkeypatch.setattr("senone.pipeline.systems.recognizer.load", lambda run, **_: opened(run))
 
 
 def copies(*names):

@@ -10,13 +10,13 @@ import time
 import pytest
 import yaml
 
-from senone.cli.config import recipe_names
 from senone.cli.jobs import read_experiment
 from senone.cli.main import main
 from senone.cli.sweep.grid import read_grid
 from senone.cli.sweep.plan import sweep_folder
 from senone.formats.yaml_config import yaml_text
-from senone.pipeline.run_folder import recorded_settings
+from senone.pipeline.recipe.composition import recipe_names
+from senone.pipeline.runs.folder import recorded_settings
 from tests.support.commands import assert_same_run, fails, results, senone
 from tests.support.corpora import write_tone_corpus
 

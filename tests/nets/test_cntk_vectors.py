@@ -16,7 +16,7 @@ from senone.learners.settings import GradUpdateType, SgdSettings
 from senone.nets.forward_pass import ForwardPass
 from senone.nets.network import Network
 from senone.nets.settings import ModelSettings
-from senone.training.tuning import compiler_options
+from senone.runtime.devices import compiler_options
 from tests.support.ctc_oracle import ctc_oracle
 from tests.support.networks import (
     blstm_parameters,

@@ -72,7 +72,7 @@ def test_a_damaged_compilation_is_made_again(tmp_path):
     script = """
 import jax
 from senone.core.cache import cache_home
-from senone.training.compilation_cache import keep_compilations
+from senone.runtime.compilation_cache import keep_compilations
 
 keep_compilations()
 double = jax.jit(lambda x: 2 * x)

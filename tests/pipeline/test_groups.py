@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from senone.cli.config import group_choices, recipe_names
 from senone.cli.jobs import read_experiment, read_job
 from senone.core.errors import SenoneError
 from senone.core.progress import SILENT
@@ -19,7 +18,8 @@ from senone.formats.parameter_file import write_archive
 from senone.formats.parameter_kind import USER
 from senone.pipeline.checking import check_experiment
 from senone.pipeline.preparation import Stages, prepare
-from senone.pipeline.run_folder import folder_of
+from senone.pipeline.recipe.composition import group_choices, recipe_names
+from senone.pipeline.runs.folder import folder_of
 from senone.pipeline.settings import TrainJob
 from tests.support.commands import results, senone
 from tests.support.corpora import (

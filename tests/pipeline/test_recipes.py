@@ -13,7 +13,7 @@ from senone.core.errors import SenoneError
 from senone.core.progress import SILENT
 from senone.corpora.load import load_corpus
 from senone.pipeline.preparation import prepare
-from senone.pipeline.published import compare, published_curve
+from senone.pipeline.runs.published import compare, published_curve
 from tests.support.commands import fails, metrics, results, senone
 from tests.support.corpora import write_tone_corpus
 from tests.support.stored_runs import assert_recognises_as_the_run_did

@@ -9,7 +9,7 @@ import pytest
 from senone.cli.jobs import read_experiment
 from senone.cli.main import main
 from senone.core.files import locked
-from senone.pipeline.run_folder import folder_of, training_name
+from senone.pipeline.runs.folder import folder_of, training_name
 from tests.support.commands import assert_same_run, fails, metrics, results, senone
 from tests.support.corpora import write_tone_corpus
 

@@ -10,7 +10,7 @@ from senone.corpora.settings import CorpusSettings
 from senone.formats.label_file import entry_labels
 from senone.formats.mlf import read_mlf
 from senone.formats.scp import key_of
-from senone.pipeline.run_folder import stored_settings
+from senone.pipeline.runs.folder import stored_settings
 
 STORED = Path(__file__).parents[1] / "stored_runs"
 DNN, CTC, GMM = (STORED / "v1" / name for name in ("dnn", "ctc", "gmm"))

@@ -17,7 +17,8 @@ MODES = ["frames", "truncated", "ctc", "adjusted"] if "SENONE_KILLS" in os.envir
 OFTEN_SAVING = """
 import os, sys, time
 from senone.cli.main import main
-from senone.training import feed, trainer
+from senone.training import feed
+from senone.training import trainer
 feed._MAX_BLOCK_STEPS, trainer.SAVE_EVERY_SECONDS = 4, 0
 def announced(call):
     return lambda *given: print("saving", flush=True) or time.sleep(0.002) or call(*given)

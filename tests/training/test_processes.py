@@ -6,8 +6,8 @@ import jax
 import pytest
 
 from senone.core.errors import SenoneError
-from senone.training.processes import join
-from senone.training.settings import Parallel
+from senone.runtime.processes import join
+from senone.runtime.settings import Parallel
 
 HOSTS = {"node07": "10.0.0.7", "debian": "127.0.1.1", "localhost": "127.0.0.1"}
 SLURM = {"JOB_ID": 4103, "STEP_NODELIST": "node[07-09,11],big", "NTASKS": 8, "PROCID": 5, "LOCALID": 1}

@@ -12,10 +12,10 @@ import pytest
 
 from senone.cli.main import main
 from senone.core.errors import SenoneError
-from senone.training import memory, runtime
+from senone.runtime import devices, memory
+from senone.runtime.interrupts import deferred_interrupts
+from senone.runtime.settings import Device
 from senone.training.feed import prefetched
-from senone.training.interrupts import deferred_interrupts
-from senone.training.settings import Device
 from tests.support.commands import fails, senone
 from tests.support.corpora import write_tone_corpus
 
@@ -93,8 +93,8 @@ if sys.platform == "linux":
 
 
 def test_the_librarys_device_holds_only_inside_and_reaches_the_feeding_thread():
-    with runtime.using(Device.CPU):
-        runtime.start(Device.CPU)
+    with devices.using(Device.CPU):
+        devices.start(Device.CPU)
         (seen,) = prefetched((jax.config.jax_default_device for _ in range(1)), ahead=1)
     assert (seen, jax.config.jax_default_device) == (jax.devices("cpu")[0], None)
 
@@ -102,7 +102,7 @@ def test_the_librarys_device_holds_only_inside_and_reaches_the_feeding_thread():
 @without_a_gpu
 def test_the_library_names_a_missing_gpu():
     with pytest.raises(SenoneError, match="finds no GPU"):
-        runtime.using(Device.GPU)
+        devices.using(Device.GPU)
 
 
 def test_a_model_is_used_without_a_cache(finished, capsys):

@@ -7,7 +7,7 @@ import pytest
 FAULTS_OF_A_SECOND_BUFFER = """
 import resource
 import numpy as np
-from senone.training.tuning import tune_process
+from senone.runtime.allocator import tune_process
 
 def resident_kib():
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
@@ -35,7 +35,7 @@ def test_freed_memory_is_reused_and_the_reserve_takes_none():
 def test_no_address_space_is_reserved_under_a_limit():
     script = """
 import resource
-from senone.training.tuning import tune_process
+from senone.runtime.allocator import tune_process
 pages = lambda: int(open("/proc/self/statm").read().split()[0])
 resource.setrlimit(resource.RLIMIT_AS, (2**36, resource.getrlimit(resource.RLIMIT_AS)[1]))
 before = pages()

@@ -16,9 +16,9 @@ from pathlib import Path
 
 from senone.cli.audio_command import AudioCommand, AudioFlags
 from senone.core.errors import Faults, SenoneError
+from senone.corpora.recordings import Transcripts
 from senone.corpora.transcripts import read_dictionaries
 from senone.formats.timed_labels import TimedLabels
-from senone.pipeline.recordings import Transcripts
 
 
 def main(arguments: Sequence[str]) -> None:
@@ -37,7 +37,7 @@ def main(arguments: Sequence[str]) -> None:
         dictionary = read_dictionaries(flags.dictionary, flags.transcripts) if flags.dictionary else None
         transcripts = Transcripts(command.recordings, flags.transcripts, bool(flags.dictionary), faults)
         command.protect([*flags.transcripts, *flags.dictionary, *transcripts.files])
-        from senone.pipeline.recognizer import load  # JAX loads only once the flags are right
+        from senone.pipeline.systems.recognizer import load  # JAX loads only once the flags are right
 
         recognizer = load(flags.run, device=flags.device, trust=flags.trust)
 

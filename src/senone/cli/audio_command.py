@@ -11,11 +11,11 @@ from senone.cli.flags import ModelFlags
 from senone.core.errors import Faults, InputError, SenoneError
 from senone.core.files import numbered_lines
 from senone.core.progress import SILENT, Progress
+from senone.corpora.recordings import RECORDING_SUFFIXES, find_recordings
 from senone.corpora.walk import Found
 from senone.formats.timed_labels import TimedLabels
-from senone.pipeline.recordings import RECORDING_SUFFIXES, find_recordings
-from senone.pipeline.run_folder import is_file_of_a_run
-from senone.pipeline.timed_output import OutputFormat, Result, is_folder_of_files, write_results
+from senone.formats.timed_output import OutputFormat, Result, is_folder_of_files, write_results
+from senone.pipeline.runs.folder import is_file_of_a_run
 
 _FORMATS = {each.name.lower(): each for each in OutputFormat}
 

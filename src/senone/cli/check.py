@@ -11,11 +11,11 @@ taken for `train`.
 
 from collections.abc import Sequence
 
-from senone.cli.config import composed
 from senone.cli.console import ConsoleProgress
 from senone.cli.jobs import job_overrides, read_experiment, read_job
 from senone.core.errors import MAX_FAULTS, ManyErrors
 from senone.core.plain import flattened
+from senone.pipeline.recipe.composition import composed
 from senone.pipeline.settings import AnyExperiment, TrainJob
 
 

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 from senone.cli.console import ConsoleProgress, clock
 from senone.learners.settings import SgdSettings
-from senone.pipeline.run_folder import HELD_OUT_SPLITS
+from senone.pipeline.runs.folder import HELD_OUT_SPLITS
 from senone.scoring.protocols import Protocol
 
 if TYPE_CHECKING:
-    from senone.pipeline.published import Comparison
+    from senone.pipeline.runs.published import Comparison
 
 
 def criteria_text(loss: float, error: float | None) -> str:

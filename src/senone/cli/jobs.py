@@ -6,12 +6,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
-from senone.cli.config import Composer, composer
-from senone.cli.overrides import Plain, parse_overrides
 from senone.core.errors import SenoneError
 from senone.core.plain import folded, folded_keys, from_plain, to_plain
 from senone.formats.yaml_config import yaml_text
 from senone.pipeline.action_settings import EvalJob
+from senone.pipeline.recipe.composition import Composer, composer
+from senone.pipeline.recipe.overrides import Plain, parse_overrides
 from senone.pipeline.settings import EXPERIMENTS, AnyExperiment, Job, NetworkExperiment, System
 
 AnyJob = TypeVar("AnyJob", bound=Job)

@@ -9,7 +9,7 @@ from importlib import import_module
 
 import senone
 from senone.core.errors import SenoneError
-from senone.training.ownership import own_process
+from senone.runtime.ownership import own_process
 
 COMMANDS = {
     "run": ("run", "from a corpus to a phone error rate"),

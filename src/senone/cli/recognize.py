@@ -21,7 +21,7 @@ def main(arguments: Sequence[str]) -> None:
     flags = AudioFlags("recognize").parse_intermixed_args(arguments)
     with Faults() as faults:
         command = AudioCommand(flags, faults)
-        from senone.pipeline.recognizer import load  # JAX loads only once the flags are right
+        from senone.pipeline.systems.recognizer import load  # JAX loads only once the flags are right
 
         recognizer = load(flags.run, device=flags.device, trust=flags.trust)
         paths = [recording.path for recording in command.recordings.values()]

@@ -26,7 +26,7 @@ from senone.pipeline.report import compare_runs, read_runs
 from senone.pipeline.report.pages import sweep_page, write_or_warn
 from senone.pipeline.report.text_formats import as_csv, as_markdown
 from senone.pipeline.report.wording import Sheet, sheet_of
-from senone.pipeline.run_folder import CONFIG_FILE, HELD_OUT_SPLITS, PAGE_FILE
+from senone.pipeline.runs.folder import CONFIG_FILE, HELD_OUT_SPLITS, PAGE_FILE
 from senone.pipeline.settings import CostsName
 from senone.scoring.protocols import Protocol
 

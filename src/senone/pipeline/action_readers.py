@@ -9,7 +9,7 @@ from senone.core.progress import Progress
 from senone.corpora.load import load_corpus
 from senone.pipeline.action_settings import CorpusSet, EvalJob
 from senone.pipeline.preparation import prepare
-from senone.pipeline.run_folder import CONFIG_FILE, stored_settings
+from senone.pipeline.runs.folder import CONFIG_FILE, stored_settings
 from senone.pipeline.settings import NetworkExperiment
 from senone.pipeline.target_stage import Targets
 from senone.reader.settings import ReaderSettings

@@ -8,7 +8,7 @@ from typing import Any
 from senone.core.errors import SenoneError
 from senone.core.schedule import Schedule
 from senone.reader.settings import FeatureType
-from senone.training.settings import Device, Precision
+from senone.runtime.settings import Device, Precision
 
 
 class CorpusSet(Enum):

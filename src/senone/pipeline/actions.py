@@ -16,7 +16,7 @@ from senone.pipeline.action_readers import action_reader
 from senone.pipeline.action_settings import CvJob, EvalJob, WriteJob, WriterStream
 from senone.reader.dataset import Dataset, index_dataset
 from senone.reader.settings import ReaderSettings
-from senone.training import runtime
+from senone.runtime import devices
 from senone.training.evaluation import SCALED_LOG_LIKELIHOOD, Evaluator, find_node
 from senone.training.file_names import stored_epochs
 from senone.training.stored_model import Model
@@ -28,7 +28,7 @@ logger = logging.getLogger(__name__)
 
 
 def evaluate(job: EvalJob, progress: Progress = SILENT) -> tuple[Model, Tally]:
-    runtime.start(job.device)
+    devices.start(job.device)
     model = Model.load(job.model_path, job.trust)
     evaluator = _labelled_evaluator(job, model.task, progress)
     with progress.task("Evaluating", evaluator.dataset.num_frames) as advance:
@@ -37,7 +37,7 @@ def evaluate(job: EvalJob, progress: Progress = SILENT) -> tuple[Model, Tally]:
 
 def cross_validate(job: CvJob, progress: Progress = SILENT) -> Iterator[tuple[Model, Tally]]:
     """Evaluate a run's model of each epoch. Epoch 0 is the untrained one."""
-    runtime.start(job.device)
+    devices.start(job.device)
     files = stored_epochs(job.model_path)
     if job.cross_validation_interval:
         first, step, last = job.cross_validation_interval.values
@@ -58,7 +58,7 @@ def cross_validate(job: CvJob, progress: Progress = SILENT) -> Iterator[tuple[Mo
 @guarding_inputs(planned_only=True)
 def write_nodes(job: WriteJob, progress: Progress = SILENT) -> dict[str, Path]:
     """Write each node's values as an HTK file for each utterance, and give the list of each node's files."""
-    runtime.start(job.device)
+    devices.start(job.device)
     note_named_files(job)
     model = Model.load(job.model_path, job.trust)
     reader = action_reader(job, model.task, model.task.inputs, progress)

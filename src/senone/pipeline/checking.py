@@ -24,7 +24,7 @@ from senone.pipeline.alignment_stage import Timed, evenly_aligned, evenly_timed
 from senone.pipeline.discrete_stage import check_discrete, relabelled
 from senone.pipeline.network_scores import network_aligner
 from senone.pipeline.preparation import Stages
-from senone.pipeline.results import announce_corpus
+from senone.pipeline.runs.results import announce_corpus
 from senone.pipeline.scoring_stage import Unit
 from senone.pipeline.settings import (
     AnyExperiment,
@@ -39,7 +39,7 @@ from senone.reader.dataset import Dataset, check_feature_lengths, index_all_feat
 from senone.reader.feature_index import FeatureIndex, Stored, context_of
 from senone.reader.reader import Reader
 from senone.reader.settings import ReaderSettings
-from senone.training import runtime
+from senone.runtime import devices
 from senone.training.data import check_mode, reader_blocks
 from senone.training.objective import build_network
 from senone.training.settings import Criterion
@@ -131,7 +131,7 @@ def _check_task(job: TrainJob, datasets: dict[str, Dataset | None], faults: Faul
             check_streams(task, dev, (*task.inputs, *task.outputs))
             alignable(task, dev, "validation")
     _name_unseen_labels(task, train)
-    runtime.start()  # on any device: a job for a GPU is often checked on a machine without one
+    devices.start()  # on any device: a job for a GPU is often checked on a machine without one
     check_mode(build_network(task), job.reader)
 
 

@@ -22,7 +22,7 @@ from senone.hmm.isolated import MIN_SEGMENTS, initialise, reestimate
 from senone.hmm.prototypes import prototype
 from senone.hmm.settings import UpdateRules
 from senone.pipeline.feature_stage import feature_frames, features_identity
-from senone.pipeline.run_folder import CODEBOOK_FILE
+from senone.pipeline.runs.folder import CODEBOOK_FILE
 from senone.pipeline.settings import DiscreteSettings, FrontEndSettings
 from senone.pipeline.trained_hmms import TrainedHmms, cached_hmms
 

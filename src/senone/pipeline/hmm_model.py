@@ -13,7 +13,7 @@ from senone.core.plain import from_plain, to_plain
 from senone.formats.tensor_file import kind_of, read_tensors, write_tensors
 from senone.pipeline.decoding import Decoder
 from senone.pipeline.decoding_settings import DecodingWeights
-from senone.pipeline.run_folder import CODEBOOK_FILE, MODELS_FILE
+from senone.pipeline.runs.folder import CODEBOOK_FILE, MODELS_FILE
 from senone.pipeline.settings import FrontEndSettings
 from senone.pipeline.trained_hmms import AcousticModel, TrainedHmms
 

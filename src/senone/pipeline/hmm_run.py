@@ -13,7 +13,6 @@ from senone.formats.dictionary import write_dictionary
 from senone.formats.hmm_set import HmmSet
 from senone.formats.slf import write_lattice
 from senone.hmm.topology import model_graphs, state_labels
-from senone.pipeline import run_folder
 from senone.pipeline.alignment_stage import aligned_states, hmm_aligner
 from senone.pipeline.decoding import Decoder
 from senone.pipeline.discrete_stage import relabelled, trained_discrete_hmms
@@ -21,18 +20,19 @@ from senone.pipeline.feature_stage import feature_frames
 from senone.pipeline.gmm_stage import trained_monophones
 from senone.pipeline.hmm_model import save_hmm_model
 from senone.pipeline.report.runs import read_run
-from senone.pipeline.results import Finished, announce_corpus, write_results
+from senone.pipeline.runs import folder as run_folder
 from senone.pipeline.runs.format_1 import check_held_out_sets
 from senone.pipeline.runs.identity import Identity, corpus_digests
+from senone.pipeline.runs.results import Finished, announce_corpus, write_results
 from senone.pipeline.scoring_stage import Unit, decode_and_score
 from senone.pipeline.settings import DiscreteExperiment, GmmExperiment
 from senone.pipeline.words import WordNetwork
-from senone.training import runtime
+from senone.runtime import devices
 from senone.training.file_names import MODEL_FILE
 
 
 def run_hmm_experiment(settings: GmmExperiment | DiscreteExperiment, progress: Progress = SILENT) -> Finished:
-    runtime.start(settings.device)
+    devices.start(settings.device)
     corpus = load_corpus(settings.corpus, progress)
     identity = Identity.of(settings, corpus_digests(corpus))
     if isinstance(settings, DiscreteExperiment) and settings.label_script:

@@ -14,18 +14,18 @@ from senone.learners.settings import SgdSettings
 from senone.pipeline.decoding import Decoder
 from senone.pipeline.network_scores import frame_scores
 from senone.pipeline.preparation import Prepared, prepare
-from senone.pipeline.published import compare, published_curve
 from senone.pipeline.report.pages import write_run_page
 from senone.pipeline.report.runs import read_run
 from senone.pipeline.report.tensorboard import event_log, require_tensorboard
-from senone.pipeline.results import Finished, announce_corpus, write_results
 from senone.pipeline.reuse import reusing_training
-from senone.pipeline.run_folder import claimed
+from senone.pipeline.runs.folder import claimed
 from senone.pipeline.runs.format_1 import check_held_out_sets, check_training_set
 from senone.pipeline.runs.identity import Identity, corpus_digests
+from senone.pipeline.runs.published import compare, published_curve
+from senone.pipeline.runs.results import Finished, announce_corpus, write_results
 from senone.pipeline.scoring_stage import Unit, decode_and_score
 from senone.pipeline.settings import REGIONS_STREAM, NetworkExperiment, TrainJob
-from senone.training import runtime
+from senone.runtime import devices
 from senone.training.checkpoints import EpochRecord
 from senone.training.file_names import MODEL_FILE
 from senone.training.settings import Criterion, FinalEpoch
@@ -39,7 +39,7 @@ def train_job(
 ) -> tuple[Path, Model]:
     if job.tensorboard:
         require_tensorboard()
-    runtime.start(job.device, job.parallel)
+    devices.start(job.device, job.parallel)
     check_traces = partial(check_training_set, settings=job, progress=progress)
     with claimed(job, Identity.of(job), check_traces) as (folder, is_finished):
         if is_finished:
@@ -65,7 +65,7 @@ def run_experiment(
     curve = published_curve(settings.published) if settings.published else {}
     if settings.tensorboard:
         require_tensorboard()
-    runtime.start(settings.device, settings.parallel)
+    devices.start(settings.device, settings.parallel)
     corpus = load_corpus(settings.corpus, progress)
     phones = Unit.phones(corpus, settings.scoring)
     announce_corpus(corpus)

@@ -20,8 +20,9 @@ from senone.pipeline.feature_stage import feature_list
 from senone.pipeline.settings import FrontEndSettings
 from senone.reader.dataset import index_dataset
 from senone.reader.settings import ReaderSettings
+from senone.runtime.settings import Precision
 from senone.training.evaluation import LOGITS, SCALED_LOG_LIKELIHOOD, Evaluator
-from senone.training.settings import Criterion, Precision
+from senone.training.settings import Criterion
 from senone.training.stored_model import FRONT_ENDS, Model, model_file
 
 

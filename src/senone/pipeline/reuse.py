@@ -7,7 +7,7 @@ from pathlib import Path
 
 from senone.core.errors import InputError
 from senone.core.files import replacing
-from senone.pipeline.run_folder import same_training
+from senone.pipeline.runs.folder import same_training
 from senone.pipeline.settings import NetworkExperiment
 from senone.training.file_names import METRICS_FILE, all_checkpoints
 from senone.training.train import Trained

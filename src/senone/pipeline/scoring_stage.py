@@ -13,7 +13,7 @@ from senone.formats.label_file import format_labels
 from senone.formats.mlf import write_mlf
 from senone.pipeline.decoding import Decoder, tune
 from senone.pipeline.decoding_settings import DecodingWeights
-from senone.pipeline.run_folder import WORDS_INFIX, transcriptions_file
+from senone.pipeline.runs.folder import WORDS_INFIX, transcriptions_file
 from senone.pipeline.settings import ScoringSettings
 from senone.scoring.alignment import Costs
 from senone.scoring.counts import ErrorCounts

@@ -13,9 +13,10 @@ from senone.features.quantisation import CodebookSettings
 from senone.hmm.settings import MonophoneSettings
 from senone.pipeline.decoding_settings import DecodingMethod, DecodingSettings
 from senone.reader.feature_index import context_of, first_file_dim
+from senone.runtime.settings import Device
 from senone.scoring import alignment
 from senone.scoring.protocols import Protocol
-from senone.training.settings import Device, TrainingSettings
+from senone.training.settings import TrainingSettings
 from senone.training.task import inputs_and_outputs
 
 FrontEndSettings = HtkFrontEnd | AtrFrontEnd

@@ -17,7 +17,7 @@ from senone.pipeline.decoding_settings import DecodingWeights
 from senone.pipeline.hmm_model import HmmModel, is_hmm_model
 from senone.pipeline.settings import FrontEndSettings
 from senone.pipeline.utterance_scores import UtteranceScorer
-from senone.training.settings import Precision
+from senone.runtime.settings import Precision
 from senone.training.stored_model import DECODER, FRONT_ENDS, PRECISION, SAMPLE_RATE, Model, model_file
 
 

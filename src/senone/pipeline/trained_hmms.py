@@ -17,7 +17,7 @@ from senone.formats.hmm_reader import read_hmm_set
 from senone.formats.hmm_set import HmmSet
 from senone.formats.hmm_writer import write_hmm_set
 from senone.hmm.emissions import score_frames
-from senone.pipeline.run_folder import CODEBOOK_FILE, MODEL_LIST_FILE, MODELS_FILE
+from senone.pipeline.runs.folder import CODEBOOK_FILE, MODEL_LIST_FILE, MODELS_FILE
 from senone.pipeline.settings import FrontEndSettings
 
 _TIMING_FILE = "timing.json"

@@ -10,12 +10,11 @@ from flax import nnx
 from senone.nets.forward_pass import ForwardPass
 from senone.nets.network import Network
 from senone.reader.table import PADDING, Array, Minibatch, Table, gather
+from senone.runtime.devices import compiler_options, products_in
+from senone.runtime.settings import Precision
 from senone.training.evaluation import SCALED_LOG_LIKELIHOOD, node_values
-from senone.training.runtime import products_in
-from senone.training.settings import Precision
 from senone.training.stored_model import Model
 from senone.training.task import Task
-from senone.training.tuning import compiler_options
 
 MAX_WHOLE_FRAMES = 10_000
 """A sequence model takes a longer recording in overlapping windows."""

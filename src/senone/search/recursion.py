@@ -16,11 +16,13 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from senone.runtime.devices import CPU_COMPILER_OPTIONS
+
 LOWEST = -1e30
 """Subtracted in place of a maximum of minus infinity, which would give NaN."""
 _MAX_UNROLLED_SLOTS = 8
 
-cpu_tuned_jit = partial(jax.jit, compiler_options={"xla_cpu_prefer_vector_width": 512})
+cpu_tuned_jit = partial(jax.jit, compiler_options=CPU_COMPILER_OPTIONS)
 
 
 @jax.tree_util.register_dataclass

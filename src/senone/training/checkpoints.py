@@ -10,7 +10,7 @@ import jax
 from senone.core.files import write_text
 from senone.formats.tensor_file import read_tensors, write_tensors
 from senone.learners.auto_adjust import AdjustState
-from senone.training import processes
+from senone.runtime import processes
 from senone.training.file_names import METRICS_FILE, epoch_model, state_file, stored_epochs, stored_states
 from senone.training.step import TrainState
 from senone.training.stored_model import Model, named_arrays

@@ -12,7 +12,7 @@ from senone.reader.dataset import index_dataset
 from senone.reader.reader import Reader
 from senone.reader.settings import ReaderSettings
 from senone.reader.statistics import Statistics
-from senone.training import processes
+from senone.runtime import processes
 from senone.training.evaluation import Evaluator
 from senone.training.feed import Feed
 from senone.training.objective import build_network

@@ -25,14 +25,13 @@ from senone.reader.shuffle import Indices, offsets
 from senone.reader.table import PADDING, Minibatch, Table, gather
 from senone.reader.truncation import truncated_grids
 from senone.reader.utterance_batches import utterance_grid
+from senone.runtime.devices import compiler_options, products_in
+from senone.runtime.settings import Precision
 from senone.training.feed import filled_up
 from senone.training.objective import Measured, empty_carry, measure, run_network, trial_pass
-from senone.training.runtime import products_in
-from senone.training.settings import Precision
 from senone.training.tally import Tally
 from senone.training.task import Task
 from senone.training.transcripts import TranscriptBound
-from senone.training.tuning import compiler_options
 
 SCALED_LOG_LIKELIHOOD, LOGITS, LOG_POSTERIOR = "ScaledLogLikelihood", "logits", "logPosterior"
 

@@ -15,8 +15,8 @@ from senone.reader.reader import Reader
 from senone.reader.settings import ReaderSettings
 from senone.reader.shuffle import Indices
 from senone.reader.table import Minibatch, Table, empty_table
-from senone.training.memory import fits_on_device
-from senone.training.processes import local_devices
+from senone.runtime.memory import fits_on_device
+from senone.runtime.processes import local_devices
 from senone.training.sharing import Sharing
 
 Item = TypeVar("Item")

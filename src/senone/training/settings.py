@@ -1,7 +1,5 @@
 """Everything that decides a training run."""
 
-import os
-import re
 from dataclasses import astuple, dataclass, field
 from enum import Enum
 
@@ -10,24 +8,7 @@ from senone.core.schedule import Schedule
 from senone.learners.settings import SgdSettings
 from senone.nets.settings import ModelSettings
 from senone.reader.settings import ReaderSettings
-
-
-class Device(Enum):
-    AUTO = "auto"
-    CPU = "cpu"
-    GPU = "gpu"
-
-
-class Precision(Enum):
-    """What the operands of the network's matrix products are rounded to. Sums are always float32."""
-
-    FLOAT32 = "float32"
-    TENSORFLOAT32 = "tensorfloat32"  # ten bits of mantissa on a GPU's tensor cores; float32 on a CPU
-    BFLOAT16 = "bfloat16"
-
-    @property
-    def dtype(self) -> str:
-        return "bfloat16" if self is Precision.BFLOAT16 else "float32"
+from senone.runtime.settings import Device, Parallel, Precision
 
 
 class Criterion(Enum):
@@ -87,40 +68,6 @@ class Augmentation:
         ]:
             if wrong:
                 raise SenoneError(f"augmentation: {cause}")
-
-
-@dataclass(frozen=True)
-class Parallel:
-    """Data parallelism. Each minibatch is shared out, so the results are those of one device."""
-
-    devices: int = 1
-    """Of each process."""
-    processes: int = 1
-    process_id: int = 0
-    coordinator: str | None = None
-    """`host:port` of process 0."""
-    slurm: bool = False
-    """Take the three keys above from `srun`. A `coordinator` that is given holds."""
-
-    def __post_init__(self) -> None:
-        if min(self.devices, self.processes) < 1 or not 0 <= self.process_id < self.processes:
-            raise SenoneError(
-                "parallel.devices and processes are at least 1, and processId is below processes"
-            )
-        if self.slurm and (self.processes > 1 or "SLURM_PROCID" not in os.environ):
-            raise SenoneError(
-                "parallel.slurm=true is for commands that srun starts, with no parallel.processes"
-            )
-        address = re.fullmatch(r"(?:[^:]+|\[.+\]):(\d+)", self.coordinator or "")
-        if self.coordinator and not (address and 0 < int(address[1]) < 2**16):
-            raise SenoneError(f"parallel.coordinator is {self.coordinator}, but must be HOST:PORT")
-        if not self.slurm and (self.processes > 1) != bool(self.coordinator):
-            raise SenoneError("parallel.processes above 1 and parallel.coordinator=HOST:PORT go together")
-
-    @property
-    def is_writer(self) -> bool:
-        """One process writes the run's folder and reports."""
-        return (int(os.environ["SLURM_PROCID"]) if self.slurm else self.process_id) == 0
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,7 +15,7 @@ from senone.reader.reader import Reader
 from senone.reader.settings import ReadMethod
 from senone.reader.shuffle import Indices
 from senone.reader.table import PADDING
-from senone.training.processes import SLOTS_AXIS
+from senone.runtime.processes import SLOTS_AXIS
 
 Tree = TypeVar("Tree")
 

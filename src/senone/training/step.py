@@ -17,15 +17,15 @@ from senone.nets.layers import Frozen
 from senone.nets.module_state import is_trained
 from senone.nets.network import Network
 from senone.reader.table import Minibatch, Table, gather
+from senone.runtime.devices import compiler_options, products_in
+from senone.runtime.processes import SLOTS_AXIS
+from senone.runtime.settings import Precision
 from senone.training.augmentation import augmented
 from senone.training.feed import BlockData
 from senone.training.objective import Measured, empty_carry, measure
-from senone.training.processes import SLOTS_AXIS
-from senone.training.runtime import products_in
-from senone.training.settings import Augmentation, Precision
+from senone.training.settings import Augmentation
 from senone.training.sharing import MeshSharing, Sharing
 from senone.training.task import Task
-from senone.training.tuning import compiler_options
 
 
 class TrainState(NamedTuple):

@@ -8,8 +8,8 @@ import numpy as np
 from senone.learners.auto_adjust import Criteria
 from senone.reader.shuffle import Indices
 from senone.reader.table import PADDING
+from senone.runtime import processes
 from senone.scoring.edit_distance import EditDistance
-from senone.training import processes
 from senone.training.objective import Measured
 from senone.training.task import Task
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from senone.core.progress import SILENT, Progress
 from senone.nets.network import Network, grown
 from senone.reader.dataset import Dataset
-from senone.training import processes, runtime
+from senone.runtime import devices, processes
 from senone.training.checkpoints import EpochRecord
 from senone.training.data import load_data
 from senone.training.file_names import epoch_model
@@ -32,7 +32,7 @@ def train(
     settings: TrainingSettings, folder: Path, progress: Progress = SILENT, on_epoch: OnEpoch = ignore_epoch
 ) -> Trained:
     """Train into `folder`, or go on from the checkpoints that the same settings left there."""
-    runtime.start(settings.device, settings.parallel)
+    devices.start(settings.device, settings.parallel)
     data = load_data(settings, progress)
     stages = [(settings.model.layer_sizes, settings.sgd, folder)]
     if settings.pretraining:

@@ -19,13 +19,13 @@ from senone.learners.settings import SgdSettings
 from senone.nets.network import Network
 from senone.reader.shuffle import Indices
 from senone.reader.table import PADDING
-from senone.training import processes
+from senone.runtime import processes
+from senone.runtime.interrupts import deferred_interrupts
+from senone.runtime.settings import Precision
 from senone.training.checkpoints import Checkpoints, EpochRecord, Position
 from senone.training.data import TrainingData
 from senone.training.feed import Block, filled_up
-from senone.training.interrupts import deferred_interrupts
 from senone.training.objective import Measured
-from senone.training.settings import Precision
 from senone.training.step import Plan, Stepper
 from senone.training.stored_model import Model, named_arrays, restored
 from senone.training.tally import Tally

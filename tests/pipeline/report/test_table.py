@@ -8,7 +8,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from senone.cli.report import show_report
-from senone.pipeline.run_folder import reserve
+from senone.pipeline.runs.folder import reserve
 from tests.support.commands import fails
 from tests.support.reports import SENTENCE, Page, csv_rows, report, with_errors, write_run
 

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from senone.cli.jobs import read_experiment
-from senone.pipeline.run_folder import folder_of
+from senone.pipeline.runs.folder import folder_of
 from tests.support.commands import fails, metrics, results, senone
 from tests.support.corpora import write, write_tone_corpus
 from tests.support.reports import csv_rows

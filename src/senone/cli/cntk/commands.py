@@ -10,14 +10,15 @@ from senone.cli.cntk.network_block import network_settings
 from senone.cli.cntk.reader_block import reader_settings
 from senone.cli.cntk.sgd_block import sgd_settings
 from senone.cli.cntk.translator import Translator, located
-from senone.cli.overrides import Plain
 from senone.core.errors import SenoneError
 from senone.core.plain import folded, folded_keys, from_plain, merged, to_plain
 from senone.core.schedule import Schedule
 from senone.formats.cntk_config import Block, Entry
 from senone.pipeline.action_settings import CvJob, EvalJob, WriteJob, WriterStream
+from senone.pipeline.recipe.overrides import Plain
 from senone.pipeline.settings import TrainJob
-from senone.training.settings import Device, FinalEpoch, Precision
+from senone.runtime.settings import Device, Precision
+from senone.training.settings import FinalEpoch
 
 MAX_ACTIONS = 100
 

@@ -22,7 +22,6 @@ from pathlib import Path
 from senone.cli.cntk.commands import Command, translate
 from senone.cli.cntk.translator import Translator
 from senone.cli.jobs import PRINT_CONFIG
-from senone.cli.overrides import parse_overrides, typed_value
 from senone.core.errors import SenoneError
 from senone.core.files import naming_faults
 from senone.core.inputs import guarding_inputs
@@ -31,8 +30,9 @@ from senone.formats.cntk_config import read_config
 from senone.formats.cntk_source import Place, Source
 from senone.formats.scp import remap
 from senone.formats.yaml_config import yaml_text
+from senone.pipeline.recipe.overrides import parse_overrides, typed_value
 from senone.pipeline.settings import TrainJob
-from senone.training.settings import Device
+from senone.runtime.settings import Device
 
 
 @dataclass

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 from senone.cli.cntk.keys import UNSUPPORTED_IN_BUILDER
 from senone.cli.cntk.translator import Translator, located
-from senone.cli.config import composed, group_choices
-from senone.cli.overrides import Plain
 from senone.core.plain import folded, to_plain
 from senone.core.schedule import Schedule
 from senone.formats.cntk_config import Block, Entry
 from senone.nets.settings import Activation, Init, ModelSettings
+from senone.pipeline.recipe.composition import composed, group_choices
+from senone.pipeline.recipe.overrides import Plain
 from senone.reader.settings import ReaderSettings
 
 _CODE_BUILDERS = {

@@ -30,7 +30,7 @@ from senone.pipeline.network_run import train_job
 from senone.pipeline.report.runs import read_metrics
 from senone.pipeline.settings import TrainJob
 from senone.reader.settings import ReaderSettings
-from senone.training import runtime
+from senone.runtime import devices
 from senone.training.checkpoints import EpochRecord
 from senone.training.evaluation import find_node
 from senone.training.file_names import epoch_model
@@ -46,8 +46,8 @@ def run_commands(commands: list[Command]) -> None:
     for command in commands:
         job = command.job
         console = ConsoleProgress(quiet=isinstance(job, TrainJob) and not job.parallel.is_writer)
-        runtime.start(job.device, job.parallel if isinstance(job, TrainJob) else None)
-        console.say(f"{command.name}: {command.action} on {runtime.device_name()}")
+        devices.start(job.device, job.parallel if isinstance(job, TrainJob) else None)
+        console.say(f"{command.name}: {command.action} on {devices.device_name()}")
         if isinstance(job, TrainJob):
             _train(command, job, console)
         elif isinstance(job, CvJob):

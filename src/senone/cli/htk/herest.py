@@ -22,7 +22,7 @@ from senone.core.files import write_text
 from senone.formats.hmm_set import HmmSet, Model
 from senone.formats.htk_strings import quote_string
 from senone.hmm.embedded import Pass, embedded_pass, model_chains
-from senone.training import runtime
+from senone.runtime import devices
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +47,7 @@ def main(arguments: Sequence[str]) -> None:
     rules, hmms = update_rules(given), load_model_set(given)
     data = load_data(given, hmms)
     transcripts = model_chains(hmms, load_transcripts(given, data.names, hmms.models, given.model_list))
-    runtime.start()
+    devices.start()
     result = embedded_pass(hmms, transcripts, data.frames, rules, given.min_occurrences)
     for name, frames, value in zip(data.names, data.frames, result.log_likelihoods.tolist(), strict=True):
         if math.isinf(value):

@@ -16,7 +16,7 @@ from senone.cli.htk.model_flags import (
 )
 from senone.formats.hmm_reader import read_single_model
 from senone.hmm.isolated import initialise
-from senone.training import runtime
+from senone.runtime import devices
 
 COMMAND_LINE = CommandLine(
     "HInit",
@@ -36,7 +36,7 @@ def main(arguments: Sequence[str]) -> None:
     rules, hmms = update_rules(given), read_single_model(given.macro_files, given.model)
     (model,) = hmms.models.values()
     segments = load_segments(given, hmms, len(model.states), given.min_segments)
-    runtime.start()
+    devices.start()
     rounds = initialise(
         hmms, segments, rules, given.max_rounds, given.tolerance, from_scratch=not given.keep_parameters
     )

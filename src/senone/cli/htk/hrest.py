@@ -15,7 +15,7 @@ from senone.cli.htk.model_flags import (
 )
 from senone.formats.hmm_reader import read_single_model
 from senone.hmm.isolated import reestimate
-from senone.training import runtime
+from senone.runtime import devices
 
 COMMAND_LINE = CommandLine(
     "HRest",
@@ -35,7 +35,7 @@ def main(arguments: Sequence[str]) -> None:
     rules, hmms = update_rules(given), read_single_model(given.macro_files, given.model)
     (model,) = hmms.models.values()
     segments = load_segments(given, hmms, 1 if given.keep_short else len(model.states), given.min_segments)
-    runtime.start()
+    devices.start()
     rounds = reestimate(hmms, segments, rules, given.max_rounds, given.tolerance)
     save_single_model(given, hmms)
     if given.trace:

@@ -15,7 +15,7 @@ from senone.formats.slf import read_lattice
 from senone.hmm.network import Lexicon, Network, WordWeights
 from senone.hmm.recognition import Hypothesis, recognise
 from senone.hmm.transcription import LabelForm, hvite_labels
-from senone.training import runtime
+from senone.runtime import devices
 
 log = logging.getLogger(__name__)
 
@@ -64,7 +64,7 @@ def main(arguments: Sequence[str]) -> None:
         lexicon = Lexicon(hmms, dictionary, words, weights, given.dictionary)
         networks = lexicon.lattice_network(lattice)
 
-    runtime.start()
+    devices.start()
     outputs = []
     for name, frames, period, found in zip(
         *data, recognise(hmms, lexicon, networks, data.frames), strict=True

@@ -10,10 +10,10 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Glob
 from hydra.errors import HydraException
 
-from senone.cli.config import group_choices, recipe_names
-from senone.cli.overrides import is_hydra_key, key_and_text, typed_value
 from senone.core.errors import SenoneError
 from senone.core.plain import folded
+from senone.pipeline.recipe.composition import group_choices, recipe_names
+from senone.pipeline.recipe.overrides import is_hydra_key, key_and_text, typed_value
 
 MAX_JOBS = 1000
 

@@ -17,10 +17,10 @@ from hydra.types import HydraContext
 from omegaconf import DictConfig
 from omegaconf.errors import OmegaConfBaseException
 
-from senone.cli.config import hydra_message
 from senone.core.errors import SenoneError
 from senone.core.extras import require_extra
 from senone.core.resources import CONF
+from senone.pipeline.recipe.composition import hydra_message
 
 _CHOICE = "hydra/launcher"
 _DEFAULT = "basic"

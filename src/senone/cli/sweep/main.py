@@ -20,8 +20,8 @@ from senone.cli.sweep.process import JobProcess, logged_device
 from senone.core.errors import InputError, SenoneError, first_few
 from senone.core.files import locked, read_text, write_text
 from senone.formats.yaml_config import yaml_text
-from senone.pipeline import run_folder
-from senone.pipeline.run_folder import CONFIG_FILE, FAILURE_FILE, PAGE_FILE
+from senone.pipeline.runs import folder as run_folder
+from senone.pipeline.runs.folder import CONFIG_FILE, FAILURE_FILE, PAGE_FILE
 from senone.pipeline.settings import Job, TrainJob
 
 _OWN_FOLDER = ".sweep"

@@ -9,18 +9,18 @@ from itertools import count
 from pathlib import Path
 from typing import cast
 
-from senone.cli.config import DEFAULT_RECIPE, Composer, composer
 from senone.cli.jobs import Recipes
-from senone.cli.overrides import Plain, parse_overrides
 from senone.cli.sweep.grid import Grid
 from senone.core.cache import fingerprint
 from senone.core.errors import SenoneError
 from senone.core.plain import folded, from_plain, merged
 from senone.corpora.load import load_corpus
-from senone.pipeline.run_folder import deciding_settings, naming_settings, recorded_settings
+from senone.pipeline.recipe.composition import DEFAULT_RECIPE, Composer, composer
+from senone.pipeline.recipe.overrides import Plain, parse_overrides
+from senone.pipeline.runs.folder import deciding_settings, naming_settings, recorded_settings
 from senone.pipeline.runs.identity import Identity, corpus_digests
 from senone.pipeline.settings import Experiment, Job, TrainJob
-from senone.training.settings import Parallel
+from senone.runtime.settings import Parallel
 
 Reader = Callable[[Sequence[str], Recipes], Job | None]
 Point = dict[str, str]

@@ -16,9 +16,9 @@ from senone.pipeline.export.program import any_length, onnx_model
 from senone.pipeline.hmm_model import is_hmm_model
 from senone.pipeline.utterance_scores import utterance_minibatch, utterance_values
 from senone.reader.table import PADDING
-from senone.training import runtime
+from senone.runtime import devices
+from senone.runtime.settings import Precision
 from senone.training.evaluation import SCALED_LOG_LIKELIHOOD, find_node
-from senone.training.settings import Precision
 from senone.training.stored_model import FRONT_ENDS, SAMPLE_RATE, Model, model_file
 from senone.training.task import Stream
 
@@ -27,7 +27,7 @@ def export_network(run: StrPath, out: StrPath, node: str | None, trust: Collecti
     file = model_file(run)
     if is_hmm_model(file):
         raise InputError(file, "holds HMMs, not a network; their run's folder has them as HTK files")
-    runtime.start()
+    devices.start()
     model = Model.load(file, trust)
     node = find_node(model.task, model.network, node or SCALED_LOG_LIKELIHOOD)[0]
     try:

@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from senone.pipeline.published import published_curve
 from senone.pipeline.report.comparison import RunTable
 from senone.pipeline.report.runs import Run
+from senone.pipeline.runs.published import published_curve
 
 _MOST_TICKS = 6
 _MEASURES = ("loss", "error")

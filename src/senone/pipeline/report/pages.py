@@ -18,7 +18,7 @@ from senone.pipeline.report.comparison import RunTable, compare_runs
 from senone.pipeline.report.runs import Run, read_run
 from senone.pipeline.report.spectrogram import Picture, picture_of
 from senone.pipeline.report.wording import interval_text, protocol_text, setting_text, sheet_of
-from senone.pipeline.run_folder import PAGE_FILE
+from senone.pipeline.runs.folder import PAGE_FILE
 
 logger = logging.getLogger(__name__)
 

@@ -18,7 +18,7 @@ from senone.corpora.corpus import Utterance
 from senone.formats.audio import AudioSource, RawFormat
 from senone.formats.label_file import entry_labels
 from senone.formats.mlf import read_mlf
-from senone.pipeline.run_folder import (
+from senone.pipeline.runs.folder import (
     CONFIG_FILE,
     FAILURE_FILE,
     HELD_OUT_SPLITS,

@@ -7,7 +7,7 @@ from typing import Any
 
 from senone.core.extras import require_extra
 from senone.pipeline.report.runs import read_metrics
-from senone.pipeline.run_folder import HELD_OUT_SPLITS
+from senone.pipeline.runs.folder import HELD_OUT_SPLITS
 
 
 def require_tensorboard() -> None:

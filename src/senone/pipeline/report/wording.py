@@ -9,7 +9,7 @@ from senone.core.text import printable
 from senone.corpora.corpus import UNKNOWN_SPEAKERS
 from senone.pipeline.report.comparison import Row, RunTable, Spread, differing_keys
 from senone.pipeline.report.runs import Run, Status
-from senone.pipeline.run_folder import MAX_EPOCHS_KEY
+from senone.pipeline.runs.folder import MAX_EPOCHS_KEY
 from senone.pipeline.settings import CostsName
 from senone.scoring.significance import CONFIDENCE, Interval
 

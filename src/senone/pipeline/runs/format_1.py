@@ -9,7 +9,7 @@ from senone.core.progress import Progress
 from senone.corpora.corpus import Corpus
 from senone.formats.tensor_file import read_tensors
 from senone.pipeline.report.runs import ScoredSet
-from senone.pipeline.run_folder import HELD_OUT_SPLITS, OTHER_DATA
+from senone.pipeline.runs.folder import HELD_OUT_SPLITS, OTHER_DATA
 from senone.pipeline.settings import CostsName
 from senone.scoring.protocols import Protocol
 from senone.training.data import load_data

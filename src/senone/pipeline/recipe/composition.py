@@ -14,12 +14,12 @@ from hydra.errors import HydraException
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from senone.cli.overrides import Plain
-from senone.cli.recipe_files import RecipeSource, read_recipe, resolved
 from senone.core.errors import InputError, SenoneError
 from senone.core.plain import folded, from_plain, merged
 from senone.core.resources import CONF, RECIPES
 from senone.nets.settings import BUILT_IN_TYPES, ModelSettings
+from senone.pipeline.recipe.files import RecipeSource, read_recipe, resolved
+from senone.pipeline.recipe.overrides import Plain
 
 DEFAULT_RECIPE = "timit/dnn"
 

@@ -27,8 +27,8 @@ from senone.formats.recording import as_recording, read_recording
 from senone.formats.timed_labels import Interval, TimedLabels
 from senone.pipeline.forcing import as_listed, breaks_at, ending_at, forced_graph
 from senone.pipeline.stored_system import StoredSystem, open_system
-from senone.training import runtime
-from senone.training.settings import Device
+from senone.runtime import devices
+from senone.runtime.settings import Device
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +48,7 @@ class _Scored(NamedTuple):
 
 def load(run: StrPath, *, device: str = "auto", trust: str | Collection[str] = ()) -> "Recognizer":
     """Open a run's folder, or its model file. `trust` names the model's own module, if it has one."""
-    runtime.start(from_plain(Device, device, "device"))
+    devices.start(from_plain(Device, device, "device"))
     return Recognizer(open_system(run, [trust] if isinstance(trust, str) else trust))
 
 

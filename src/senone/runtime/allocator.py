@@ -1,26 +1,16 @@
-"""Settings of the compiler and of the process that make training fast. None changes what is computed."""
+"""Settings of the memory allocator that make training on a CPU fast. None changes what is computed."""
 
 import ctypes
 import mmap
 import platform
 import resource
 from functools import cache
-from typing import Any
-
-from senone.training.processes import local_devices
 
 # From glibc's malloc.h and Linux's mman.h.
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
 _MADV_HUGEPAGE = 14
 
 _HUGE_PAGE_HEAP_BYTES = 2**32
-
-
-def compiler_options() -> dict[str, Any]:
-    """The `compiler_options` of `jax.jit` for a training step on the device in use."""
-    if local_devices()[0].platform != "cpu":
-        return {}
-    return {"xla_cpu_prefer_vector_width": 512}
 
 
 @cache

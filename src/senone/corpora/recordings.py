@@ -16,7 +16,7 @@ from senone.corpora.transcripts import read_transcripts
 from senone.corpora.walk import AUDIO_SUFFIXES, Found, files_below, walk
 from senone.formats.audio import AudioSource, read_audio, starts_as_audio
 from senone.formats.label_file import read_labels
-from senone.pipeline.timed_output import mlf_name
+from senone.formats.timed_output import mlf_name
 
 log = logging.getLogger(__name__)
 

@@ -12,13 +12,13 @@ import senone
 from senone.core.files import write_text
 from senone.corpora.corpus import Corpus
 from senone.formats.tensor_file import FORMAT_VERSION
-from senone.pipeline.published import Comparison
 from senone.pipeline.report.pages import write_run_page
 from senone.pipeline.report.runs import Origin
-from senone.pipeline.run_folder import RESULTS_FILE, UTTERANCES_FILE
+from senone.pipeline.runs.folder import RESULTS_FILE, UTTERANCES_FILE
+from senone.pipeline.runs.published import Comparison
 from senone.pipeline.scoring_stage import Scored
 from senone.pipeline.settings import Experiment
-from senone.training.runtime import device_name
+from senone.runtime.devices import device_name
 
 logger = logging.getLogger(__name__)
 

@@ -13,7 +13,7 @@ from jax.sharding import Mesh
 from numpy.typing import ArrayLike, NDArray
 
 from senone.core.errors import SenoneError
-from senone.training.settings import Parallel
+from senone.runtime.settings import Parallel
 
 SLOTS_AXIS = "slots"
 

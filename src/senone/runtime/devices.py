@@ -4,17 +4,20 @@ import logging
 import os
 from contextlib import AbstractContextManager, nullcontext, suppress
 from importlib.util import find_spec
+from typing import Any
 
 import jax
 
 from senone.core.errors import SenoneError
-from senone.training import processes
-from senone.training.compilation_cache import keep_compilations
-from senone.training.ownership import current_command
-from senone.training.settings import Device, Parallel, Precision
-from senone.training.tuning import tune_process
+from senone.runtime import processes
+from senone.runtime.allocator import tune_process
+from senone.runtime.compilation_cache import keep_compilations
+from senone.runtime.ownership import current_command
+from senone.runtime.settings import Device, Parallel, Precision
 
 logger = logging.getLogger(__name__)
+
+CPU_COMPILER_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
 
 _NO_GPU = "JAX finds no GPU here. docs/devices.md says how to install senone for one"
 
@@ -98,6 +101,11 @@ def products_in(precision: Precision) -> AbstractContextManager[None]:
     """Trace a network inside this. Left alone, a GPU would round float32 operands to TF32."""
     exact = precision is Precision.FLOAT32 and processes.local_devices()[0].platform != "cpu"
     return jax.default_matmul_precision("highest") if exact else nullcontext()
+
+
+def compiler_options() -> dict[str, Any]:
+    """Give the `compiler_options` of `jax.jit` for the device in use."""
+    return CPU_COMPILER_OPTIONS if processes.local_devices()[0].platform == "cpu" else {}
 
 
 def device_name() -> str:

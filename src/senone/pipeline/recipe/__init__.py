@@ -1,0 +1,1 @@
+"""From the name of a recipe and its overrides to checked settings."""
