@@ -78,3 +78,13 @@ def typed_value(text: str) -> Any:
         raise SenoneError(
             f"cannot read {text!r}; a list is [a,b], with quotes around unusual items"
         ) from None
+
+
+def parse_keys(overrides: Sequence[str]) -> Plain:
+    """Give the keys of a command that has no recipe, as nested blocks. `corpus=timit` stays text.
+
+    >>> parse_keys(["decoding.lmWeights=[1,2]", "out=a b#c", "corpus=timit"])
+    {'corpus': 'timit', 'decoding': {'lmWeights': [1, 2]}, 'out': 'a b#c'}
+    """
+    choices, changes = parse_overrides(overrides)
+    return merged(choices, changes)
