@@ -1,7 +1,8 @@
-"""Settings dataclasses to and from the plain dictionaries of config files.
+"""Settings dataclasses are turned to and from the plain dictionaries of config files.
 
 A key matches a field whatever its case and underscores, so `miniBatchMode` fills `minibatch_mode`. A field's
 metadata may give `aliases`, other keys for it, or `inline`: its named blocks stand directly in the parent.
+A class with variants is a `core.choice.Choice`.
 """
 
 import dataclasses
@@ -27,12 +28,12 @@ def folded(key: object) -> str:
 
 
 def folded_keys(kind: Any) -> set[str]:
-    """Those of a settings class."""
+    """Give the folded keys of a settings class."""
     return {folded(field.name) for field in dataclasses.fields(kind)}
 
 
 def spelling(field_name: str) -> str:
-    """A field's key as CNTK writes it.
+    """Spell a field's key as CNTK writes it.
 
     >>> spelling("learning_rates_per_mb"), spelling("sgd")
     ('learningRatesPerMB', 'SGD')
@@ -42,7 +43,7 @@ def spelling(field_name: str) -> str:
 
 
 def merged(base: Any, update: Any) -> Any:
-    """`update` laid over `base`, block by block. Keys that differ only in spelling are one key.
+    """Lay `update` over `base`, block by block. Keys that differ only in spelling are one key.
 
     >>> merged({"SGD": {"maxEpochs": 25, "epochSize": 0}}, {"sgd": {"maxepochs": 2}})
     {'SGD': {'maxEpochs': 2, 'epochSize': 0}}
@@ -57,17 +58,18 @@ def merged(base: Any, update: Any) -> Any:
 
 
 def flattened(plain: Any, prefix: str = "") -> dict[str, Any]:
-    """
+    """Give each value under its dotted key.
+
     >>> flattened({"SGD": {"maxEpochs": 2}, "seed": 0})
     {'SGD.maxEpochs': 2, 'seed': 0}
     """
     if not isinstance(plain, Mapping):
         return {prefix: plain}
-    return {k: v for key, value in plain.items() for k, v in flattened(value, _child(prefix, key)).items()}
+    return {k: v for key, value in plain.items() for k, v in flattened(value, child_key(prefix, key)).items()}
 
 
 def to_plain(value: Any) -> Any:
-    """What JSON or YAML can hold, and `from_plain` turns back."""
+    """Give values that JSON or YAML can hold, and that `from_plain` turns back."""
     if isinstance(value, Schedule | Path):
         return str(value)
     if isinstance(value, Enum):
@@ -84,7 +86,7 @@ def to_plain(value: Any) -> Any:
 
 
 def without_defaults(value: Any) -> Any:
-    """`to_plain`, less the keys that have their defaults, so it stays the same when a class gains one."""
+    """Give `to_plain` without the keys at their defaults, so that a class may gain keys unnoticed."""
     if isinstance(value, Mapping):
         return {key: without_defaults(item) for key, item in value.items()}
     if isinstance(value, Schedule) or not dataclasses.is_dataclass(value):
@@ -92,10 +94,14 @@ def without_defaults(value: Any) -> Any:
     plain = {
         spelling(field.name): without_defaults(content)
         for field in dataclasses.fields(value)
-        if (content := getattr(value, field.name))
-        != (field.default if field.default_factory is dataclasses.MISSING else field.default_factory())
+        if (content := getattr(value, field.name)) != default_of(field)
     }
-    return plain or type(value).__name__  # an optional block is there, though it has no key left
+    # An optional block is there, though it has no key left.
+    return plain or getattr(value, "name_when_empty", type(value).__name__)
+
+
+def default_of(field: dataclasses.Field[Any]) -> Any:
+    return field.default if field.default_factory is dataclasses.MISSING else field.default_factory()
 
 
 def from_plain(kind: type[Settings], value: Any, key: str = "") -> Settings:
@@ -103,7 +109,7 @@ def from_plain(kind: type[Settings], value: Any, key: str = "") -> Settings:
     return _convert(kind, value, key)
 
 
-def _child(key: str, name: object) -> str:
+def child_key(key: str, name: object) -> str:
     return f"{key}.{name}" if key else str(name)
 
 
@@ -123,9 +129,10 @@ def _convert(kind: Any, value: Any, key: str) -> Any:
         if not isinstance(value, Mapping):
             raise SenoneError(f"{key} is a block of keys, not the value {value!r}")
         if origin is None:
+            kind, value = kind.narrowed(value, key) if hasattr(kind, "narrowed") else (kind, value)
             return _fill(kind, value, key)
         given = {str(name): item for name, item in value.items() if item is not None}
-        return {name: _convert(arguments[1], item, _child(key, name)) for name, item in given.items()}
+        return {name: _convert(arguments[1], item, child_key(key, name)) for name, item in given.items()}
     if value is None or isinstance(value, Mapping) or (isinstance(value, list) and origin is not Schedule):
         raise SenoneError(f"{key} needs a single value, not {'null' if value is None else value}")
     try:
@@ -155,7 +162,7 @@ def _scalar(kind: Any, text: str) -> Any:
     return choices[text.strip().lower()]
 
 
-def _fields_by_key(kind: Any) -> dict[str, dataclasses.Field[Any]]:
+def fields_by_key(kind: Any) -> dict[str, dataclasses.Field[Any]]:
     fields = [field for field in dataclasses.fields(kind) if field.init and not field.metadata.get("inline")]
     return {
         folded(name): field for field in fields for name in (field.name, *field.metadata.get("aliases", ()))
@@ -164,11 +171,11 @@ def _fields_by_key(kind: Any) -> dict[str, dataclasses.Field[Any]]:
 
 def _keys_known(kind: Any, value: Any) -> int:
     is_block = dataclasses.is_dataclass(kind) and isinstance(value, Mapping)
-    return len(_fields_by_key(kind).keys() & set(map(folded, value))) if is_block else 0
+    return len(fields_by_key(kind).keys() & set(map(folded, value))) if is_block else 0
 
 
 def _fill(kind: Any, block: Mapping[str, Any], key: str) -> Any:
-    hints, fields = get_type_hints(kind), _fields_by_key(kind)
+    hints, fields = get_type_hints(kind), fields_by_key(kind)
     inline = next((field.name for field in dataclasses.fields(kind) if field.metadata.get("inline")), None)
     given: dict[str, Any] = {}
     with Faults() as faults:
@@ -177,21 +184,21 @@ def _fill(kind: Any, block: Mapping[str, Any], key: str) -> Any:
                 if field := fields.get(folded(name)):
                     hint = hints[field.name]
                     if value is not None or type(None) in get_args(hint):  # else null is the default
-                        given[field.name] = _convert(hint, value, _child(key, spelling(field.name)))
+                        given[field.name] = _convert(hint, value, child_key(key, spelling(field.name)))
                 elif inline and (value is None or isinstance(value, Mapping)):
                     given.setdefault(inline, {}).update(_convert(hints[inline], {name: value}, key))
                 else:
                     raise SenoneError(_unknown_key(name, key, fields))
     for field in fields.values():
         if field.name not in given and field.default is field.default_factory is dataclasses.MISSING:
-            raise SenoneError(f"{_child(key, spelling(field.name))} is not set")
+            raise SenoneError(f"{child_key(key, spelling(field.name))} is not set")
     return kind(**given)
 
 
 def _unknown_key(name: str, key: str, fields: Mapping[str, dataclasses.Field[Any]]) -> str:
-    message = f"{_child(key, name)} is not a key that senone supports"
+    message = f"{child_key(key, name)} is not a key that senone supports"
     if close := difflib.get_close_matches(folded(name), fields, n=1, cutoff=0.75):
-        return f"{message}; did you mean {_child(key, spelling(fields[close[0]].name))}?"
+        return f"{message}; did you mean {child_key(key, spelling(fields[close[0]].name))}?"
     return (
         f"{message}; the keys here are {', '.join(dict.fromkeys(spelling(f.name) for f in fields.values()))}"
     )
