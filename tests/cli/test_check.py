@@ -113,7 +113,7 @@ def test_sound_htk_files_are_counted(htk_files, capsys, tmp_path):
         [name, count, str(len(read_htk(tmp_path / f"{name}.ark")[0]))]
         for name, count in (("train", "8"), ("dev", "4"))
     ]
-    assert "No training frame has these labels: _" in warnings
+    assert "1 of the labels never occur in training: _" in warnings
 
 
 def test_every_fault_of_htk_files(htk_files, capsys, tmp_path):

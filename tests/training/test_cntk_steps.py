@@ -10,6 +10,7 @@ from senone.core.plain import from_plain
 from senone.core.progress import SILENT
 from senone.nets.settings import ModelSettings
 from senone.reader.reader import Reader
+from senone.training.checks import checked, index_sets
 from senone.training.data import load_data
 from senone.training.file_names import epoch_model
 from senone.training.settings import TrainingSettings
@@ -26,7 +27,8 @@ def train_from(network, model, folder, pieces, reader, sgd):
     streams = write_set(folder, [x for x, _ in pieces], [[(i, 1) for i in y] for _, y in pieces], names)
     reader = {"x": streams["features"], "y": streams["labels"], **reader}
     settings = from_plain(TrainingSettings, {"reader": reader, "model": {}, "SGD": sgd})
-    data = load_data(replace(settings, model=model), SILENT)
+    settings = replace(settings, model=model)
+    data = load_data(settings, checked(settings, *index_sets(settings)), SILENT)
     history = Trainer(data, data.task, network, settings.sgd, settings.precision, folder).run(
         SILENT, ignore_epoch
     )

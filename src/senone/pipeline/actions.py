@@ -81,7 +81,7 @@ def write_nodes(job: WriteJob, progress: Progress = SILENT) -> dict[str, Path]:
     check_written_files([*lists, *(path for _, paths in plans.values() for path in paths)])
 
     evaluator = Evaluator(model.task, dataset, job.precision)
-    period = dataset.primary.utterances[0].header.period_100ns * model.task.model.frame_stride
+    period = dataset.primary.period_100ns * model.task.model.frame_stride
     for node, (scp_file, paths) in plans.items():
         with progress.task(f"Writing {node}", dataset.num_frames) as advance:
             for path, values in zip(paths, evaluator.values(model.network, node, advance), strict=True):
@@ -105,9 +105,7 @@ def note_named_files(job: object) -> None:
 def _dataset(reader: ReaderSettings, task: Task) -> Dataset:
     dataset = index_dataset(reader)
     check_streams(task, dataset, tuple(reader.streams))
-    logger.info(
-        "%s: %d utterances, %d frames", dataset.primary.scp_file, len(dataset.keys), dataset.num_frames
-    )
+    logger.info("%s: %d utterances, %d frames", dataset.primary.origin, len(dataset.keys), dataset.num_frames)
     return dataset
 
 
@@ -128,7 +126,7 @@ def _listed_paths(
         raise SenoneError(f"writer.{name}.dim is {stream.dim}, but that node has {dim} values")
     paths = read_path_list(stream.scp_file, reader.path_map)
     if len(paths) != len(dataset.keys):
-        cause = f"lists {len(paths)} files, but {dataset.primary.scp_file} has {len(dataset.keys)} utterances"
+        cause = f"lists {len(paths)} files, but {dataset.primary.origin} has {len(dataset.keys)} utterances"
         raise InputError(stream.scp_file, cause)
     return paths
 

@@ -8,8 +8,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-import numpy as np
-
 from senone.core.errors import Faults, SenoneError, first_few
 from senone.core.progress import SILENT, Progress
 from senone.corpora.corpus import Corpus, Utterance
@@ -35,16 +33,15 @@ from senone.pipeline.settings import (
     TrainJob,
 )
 from senone.pipeline.target_stage import TargetFiles
-from senone.reader.dataset import Dataset, check_feature_lengths, index_all_features, index_all_labels, usable
+from senone.reader.dataset import (
+    Dataset,
+    check_feature_lengths,
+    index_all_labels,
+    sound_part,
+)
 from senone.reader.feature_index import FeatureIndex, Stored, context_of
-from senone.reader.reader import Reader
 from senone.reader.settings import ReaderSettings
-from senone.runtime import devices
-from senone.training.data import check_mode, reader_blocks
-from senone.training.objective import build_network
-from senone.training.settings import Criterion
-from senone.training.task import Task, check_streams, define_task
-from senone.training.transcripts import alignable
+from senone.training.checks import check_task, index_sets
 
 logger = logging.getLogger(__name__)
 
@@ -56,18 +53,12 @@ FrameCounts = dict[str, list[int]]
 
 def check_training(job: TrainJob, progress: Progress = SILENT) -> FrameCounts:
     """Read every list, label and frame that `senone train` would, and raise all their faults together."""
-    datasets = {}
     with Faults() as faults:
-        for split, block in zip(("train", "dev"), reader_blocks(job), strict=False):
-            with faults.caught():
-                features = index_all_features(block, faults)
-                for name, index in features.items():
-                    _read_frames(index, f"Reading the {name} of {split}", faults, progress)
-                datasets[split] = _sound_dataset(block, features, faults)
-        for name, labels in train.labels.items() if (train := datasets.get("train")) else ():
+        train, dev = index_sets(job, faults, read_frames=progress)
+        for name, labels in train.labels.items():
             logger.info("%d %s: %s", labels.dim, name, first_few(list(labels.names), _LABELS_SHOWN))
-        _check_task(job, datasets, faults)
-    return {split: dataset.lengths.tolist() for split, dataset in datasets.items() if dataset}
+        check_task(job, train, dev, faults)
+    return {split: each.lengths.tolist() for split, each in (("train", train), ("dev", dev)) if each}
 
 
 def check_experiment(settings: AnyExperiment, progress: Progress = SILENT) -> FrameCounts:
@@ -93,55 +84,6 @@ def check_experiment(settings: AnyExperiment, progress: Progress = SILENT) -> Fr
             check_discrete(corpus, settings.features, settings.discrete)
     count = settings.features.num_frames
     return {split: [count(u.num_samples, u.rate) for u in each] for split, each in corpus.splits.items()}
-
-
-def _read_frames(index: FeatureIndex, title: str, faults: Faults, progress: Progress) -> None:
-    with progress.task(title, len(index.utterances)) as advance:
-        for number, stored in enumerate(index.utterances):
-            if stored.frames:
-                with faults.caught():
-                    index.read(number)
-            advance(1)
-
-
-def _sound_dataset(
-    block: ReaderSettings, features: dict[str, FeatureIndex], faults: Faults
-) -> Dataset | None:
-    """None if a whole stream is at fault, when the network's checks could only repeat that."""
-    dataset = Dataset(features, index_all_labels(block, features, faults))
-    if len(features) + len(dataset.labels) < len(block.streams):
-        return None
-    if not faults.errors:
-        return usable(dataset)
-    sizes = [[len(stored.frames) for stored in index.utterances] for index in features.values()]
-    sizes += [[len(runs.ids) for runs in index.utterances] for index in dataset.labels.values()]
-    sound = np.flatnonzero(np.all(sizes, axis=0)).tolist()
-    return dataset.select(sound) if sound else None
-
-
-def _check_task(job: TrainJob, datasets: dict[str, Dataset | None], faults: Faults) -> None:
-    """Whether the network suits the data."""
-    if not (train := datasets.get("train")):
-        return
-    task = define_task(job, train)
-    with faults.caught():
-        Reader(job.reader, alignable(task, train, "training"))
-    if dev := datasets.get("dev"):
-        with faults.caught():
-            check_streams(task, dev, (*task.inputs, *task.outputs))
-            alignable(task, dev, "validation")
-    _name_unseen_labels(task, train)
-    devices.start()  # on any device: a job for a GPU is often checked on a machine without one
-    check_mode(build_network(task), job.reader)
-
-
-def _name_unseen_labels(task: Task, train: Dataset) -> None:
-    for name, output in task.outputs.items():
-        if output.criterion is Criterion.CROSS_ENTROPY:
-            index = train.labels[name]
-            seen = np.concatenate([runs.ids for runs in index.utterances])
-            if unseen := np.delete(index.names, seen).tolist():
-                logger.warning("No training frame has these %s: %s", name, first_few(unseen))
 
 
 def _front_ends(settings: AnyExperiment) -> list[FrontEndSettings]:
@@ -181,11 +123,15 @@ def _name_unalignable(corpus: Corpus, front_end: FrontEndSettings, num_states: i
 def _check_network(settings: NetworkExperiment, corpus: Corpus, faults: Faults, progress: Progress) -> None:
     rehearsal = _Rehearsal(settings, corpus, progress)
     readers = rehearsal.prepared().readers
-    datasets = {
-        split: _sound_dataset(readers[split], rehearsal.features(readers[split], faults), faults)
-        for split in ("train", "dev")
-    }
-    _check_task(replace(settings, reader=readers["train"], cv_reader=readers["dev"]), datasets, faults)
+    datasets = {}
+    for split in ("train", "dev"):
+        with faults.caught():
+            features = rehearsal.features(readers[split], faults)
+            dataset = Dataset(dict(features), index_all_labels(readers[split], features, faults))
+            datasets[split] = sound_part(dataset, readers[split], faults)
+    if "train" in datasets:
+        job = replace(settings, reader=readers["train"], cv_reader=readers["dev"])
+        check_task(job, datasets["train"], datasets.get("dev"), faults)
 
 
 @dataclass(frozen=True)
@@ -214,7 +160,7 @@ class _Rehearsal(Stages):
             stored, context = self._lists[stream.scp_file], (0, 0)
             with faults.caught():
                 context = context_of(name, stream, stored[0].header.dim, "this recipe")
-            features[name] = FeatureIndex(stream.scp_file, stored, context)
+            features[name] = FeatureIndex(stream.scp_file, stored, context=context)
             with faults.caught():
                 check_feature_lengths(
                     features[name], next(iter(features.values())), stream.expand_to_utterance

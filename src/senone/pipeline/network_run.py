@@ -27,6 +27,7 @@ from senone.pipeline.scoring_stage import Unit, decode_and_score
 from senone.pipeline.settings import REGIONS_STREAM, NetworkExperiment, TrainJob
 from senone.runtime import devices
 from senone.training.checkpoints import EpochRecord
+from senone.training.checks import index_sets
 from senone.training.file_names import MODEL_FILE
 from senone.training.settings import Criterion, FinalEpoch
 from senone.training.stored_model import DECODER, FRONT_ENDS, PRECISION, SAMPLE_RATE, Model
@@ -127,7 +128,7 @@ def run_experiment(
 
 def _train(job: TrainJob, folder: Path, progress: Progress, on_epoch: OnEpoch) -> Trained:
     if not (job.tensorboard and job.parallel.is_writer):
-        return train(job, folder, progress, on_epoch)
+        return train(job, *index_sets(job), folder, progress, on_epoch)
     with event_log(folder) as log:
 
         def on_epoch_logged(record: EpochRecord, sgd: SgdSettings) -> None:
@@ -135,7 +136,7 @@ def _train(job: TrainJob, folder: Path, progress: Progress, on_epoch: OnEpoch) -
             if sgd is job.sgd:  # pre-training counts epochs of its own
                 log(record)
 
-        return train(job, folder, progress, on_epoch_logged)
+        return train(job, *index_sets(job), folder, progress, on_epoch_logged)
 
 
 def _training_settings(settings: NetworkExperiment, corpus: Corpus, prepared: Prepared) -> TrainJob:

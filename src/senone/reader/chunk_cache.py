@@ -2,7 +2,8 @@
 
 import tempfile
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,16 @@ def from_files(dataset: Dataset) -> LoadChunk:
     return lambda chunk, table: load_utterances(dataset, range(*dataset.chunks[chunk : chunk + 2]), table)
 
 
+def chunk_tables(
+    dataset: Dataset, within: Table | None = None, load: LoadChunk | None = None
+) -> Iterator[Table]:
+    """Read the chunks in order, each into a table of its own or into its rows of `within`."""
+    for chunk, (first, end) in enumerate(pairwise(dataset.starts[dataset.chunks])):
+        table = within.rows(first, end) if within else empty_table(dataset, end - first)
+        (load or from_files(dataset))(chunk, table)
+        yield table
+
+
 class PageFile:
     """`rollingWindow`'s scratch file: every chunk is decoded once, and later read back in one piece."""
 
@@ -30,9 +41,7 @@ class PageFile:
         with naming_faults(folder or tempfile.gettempdir()):
             self._file = tempfile.TemporaryFile(dir=folder, prefix="senone-pages-")  # noqa: SIM115
             weakref.finalize(self, self._file.close)
-            for chunk, frames in enumerate(np.diff(dataset.starts[dataset.chunks])):
-                table = empty_table(dataset, frames)
-                from_files(dataset)(chunk, table)
+            for table in chunk_tables(dataset):
                 self._offsets.append(self._file.tell())
                 self._file.writelines(column.data for column in table.columns())
             self._file.flush()

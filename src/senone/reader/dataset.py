@@ -1,19 +1,23 @@
 """The index of a reader block: its streams, joined by key and checked against each other."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from senone.core.errors import Faults, InputError, SenoneError, first_few
+from senone.core.errors import Faults, InputError, SenoneError, first_few, gathering
 from senone.core.left_out import refuse_most
+from senone.core.progress import SILENT, Progress
 from senone.core.segment import FRAME_100NS
 from senone.formats.mlf import read_mlf
+from senone.reader.arrays import array_streams
 from senone.reader.feature_index import FeatureIndex, index_features
+from senone.reader.feature_source import FeatureSource
 from senone.reader.label_index import NO_RUNS, LabelIndex, label_names, mlf_files, read_runs
 from senone.reader.settings import ReaderSettings
 from senone.reader.shuffle import Indices, offsets
@@ -32,9 +36,12 @@ class LeftOut(NamedTuple):
 
 @dataclass(frozen=True)
 class Dataset:
-    """Frames are numbered through all the utterances, in the order of the primary stream's list."""
+    """A set of utterances, with named streams of features and of labels.
 
-    features: dict[str, FeatureIndex]
+    Frames are numbered through all the utterances, in the order of the first stream of features.
+    """
+
+    features: dict[str, FeatureSource]
     labels: dict[str, LabelIndex]
     chunk_frames: int = field(default_factory=lambda: CHUNK_FRAMES)
     """A chunk, the unit that is loaded and freed, ends once it has more frames than this."""
@@ -42,8 +49,31 @@ class Dataset:
     is_training_set: bool = False
     """A training set must keep at least half of its utterances and of its frames."""
 
+    @staticmethod
+    def from_arrays(
+        features: Sequence[ArrayLike],
+        labels: Sequence[ArrayLike],
+        *,
+        names: Sequence[str] | None = None,
+        keys: Sequence[str] | None = None,
+    ) -> "Dataset":
+        """Make a set with the streams `features` and `labels` from arrays in memory.
+
+        Args:
+            features: A `[frames, dim]` array for each utterance.
+            labels: An array of class ids for each utterance: one id for each frame or, for CTC, a transcript.
+            names: The name of each class. By default it is its id.
+            keys: The name of each utterance.
+
+        >>> data = Dataset.from_arrays([np.zeros((3, 2)), np.ones((2, 2))], [[0, 0, 1], [2, 2]])
+        >>> data.num_frames, data.dims
+        (5, {'features': 2, 'labels': 3})
+        """
+        source, index = array_streams(features, labels, names, keys)
+        return Dataset({"features": source}, {"labels": index})
+
     @property
-    def primary(self) -> FeatureIndex:
+    def primary(self) -> FeatureSource:
         return next(iter(self.features.values()))
 
     @cached_property
@@ -52,7 +82,7 @@ class Dataset:
 
     @cached_property
     def lengths(self) -> Indices:
-        return np.array([len(stored.frames) for stored in self.primary.utterances], np.int64)
+        return np.array(self.primary.lengths, np.int64)
 
     @cached_property
     def starts(self) -> Indices:
@@ -99,7 +129,7 @@ class Dataset:
         names = [key for key, out in zip(self.keys, unwanted, strict=True) if out]
         kept = [index for index, out in enumerate(unwanted) if not out]
         if not kept:
-            raise InputError(self.primary.scp_file, f"no utterance is left: all {len(names)} {reason}")
+            raise InputError(self.primary.origin, f"no utterance is left: all {len(names)} {reason}")
         gone = LeftOut(names, int(self.lengths[np.array(unwanted)].sum()), reason)
         rest = replace(self.select(kept), left_out=(*self.left_out, gone))
         if self.is_training_set:
@@ -126,14 +156,42 @@ class Dataset:
         )
 
 
-def index_dataset(settings: ReaderSettings) -> Dataset:
-    """Read the lists, headers and labels, and report every fault among them. No frames are read."""
+def index_dataset(
+    settings: ReaderSettings, faults: Faults | None = None, read_frames: Progress | None = None
+) -> Dataset:
+    """Read the lists, headers and labels, and report every fault among them.
+
+    With `faults`, faulty utterances are noted there and set aside. `read_frames` checks the frames too.
+    """
     if settings.verbosity:
         logger.warning("reader.verbosity has no effect: whatever is left out is always reported")
-    with Faults() as faults:
+    with gathering(faults) as faults:
         features = index_all_features(settings, faults)
-        labels = index_all_labels(settings, features, faults)
-    return usable(Dataset(features, labels))
+        for source in features.values() if read_frames else ():
+            _check_frames(source, faults, read_frames or SILENT)
+        dataset = Dataset(dict(features), index_all_labels(settings, features, faults))
+    return sound_part(dataset, settings, faults)
+
+
+def sound_part(dataset: Dataset, settings: ReaderSettings, faults: Faults) -> Dataset:
+    """Set faulty utterances aside. If a whole stream is at fault, later checks could only repeat that."""
+    if not faults.errors:
+        return usable(dataset)
+    sizes = [list(source.lengths) for source in dataset.features.values()]
+    sizes += [[len(runs.ids) for runs in index.utterances] for index in dataset.labels.values()]
+    sound = np.flatnonzero(np.all(sizes, axis=0)).tolist()
+    if len(sizes) < len(settings.streams) or not sound:
+        raise faults.errors[-1]
+    return dataset.select(sound)
+
+
+def _check_frames(source: FeatureSource, faults: Faults, progress: Progress) -> None:
+    with progress.task(f"Reading {Path(source.origin).name}", len(source.keys)) as advance:
+        for index, length in enumerate(source.lengths):
+            with faults.caught():
+                if length:
+                    source.read(index)
+            advance(1)
 
 
 def usable(dataset: Dataset) -> Dataset:
@@ -152,10 +210,10 @@ def usable(dataset: Dataset) -> Dataset:
 
 
 def index_all_labels(
-    settings: ReaderSettings, features: dict[str, FeatureIndex], faults: Faults
+    settings: ReaderSettings, features: Mapping[str, FeatureSource], faults: Faults
 ) -> dict[str, LabelIndex]:
     """The label streams that can be read, in the order of the features."""
-    unlabelled, labels = Dataset(features, {}), {}
+    unlabelled, labels = Dataset(dict(features), {}), {}
     keys = unlabelled.keys
     for name, stream in settings.label_streams.items():
         with faults.caught():
@@ -211,7 +269,7 @@ def check_feature_lengths(index: FeatureIndex, primary: FeatureIndex, expanded: 
 
 def _check_label_lengths(dataset: Dataset, labels: LabelIndex, tolerance: int) -> None:
     mended, frameless, advice = [], 0, "see reader.lengthTolerance"
-    if (period := max(stored.header.period_100ns for stored in dataset.primary.utterances)) != FRAME_100NS:
+    if (period := dataset.primary.period_100ns) != FRAME_100NS:
         advice = f"label times count 10 ms for each frame, although these are {period / 1e4:g} ms apart"
     with Faults() as faults:
         for key, length, runs in zip(dataset.keys, dataset.lengths.tolist(), labels.utterances, strict=True):
@@ -220,7 +278,7 @@ def _check_label_lengths(dataset: Dataset, labels: LabelIndex, tolerance: int) -
             frameless += int((runs.ends[0] == 0) + np.count_nonzero(runs.ends[1:] == runs.ends[:-1]))
             if abs(int(runs.ends[-1]) - length) > tolerance:
                 cause = f"the labels of {key} cover {runs.ends[-1]} frames, but its features have {length}"
-                faults.add(InputError(runs.file, f"{cause} ({advice})", runs.line))
+                faults.add(runs.fault(f"{cause} ({advice})"))
             elif runs.ends[-1] != length:
                 mended.append(key)
     if mended:

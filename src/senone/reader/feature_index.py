@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,7 @@ from senone.core.errors import Faults, InputError, SenoneError, first_few, gathe
 from senone.formats.parameter_file import ParameterHeader, check_utterance_size, read_frames, read_header
 from senone.formats.parameter_kind import ParameterKind
 from senone.formats.scp import ScpEntry, foreign_cause, read_scp
+from senone.reader.feature_source import FeatureSource
 from senone.reader.keys import join_keys
 from senone.reader.settings import FeatureStream, frames_in
 
@@ -24,33 +25,41 @@ class Stored(NamedTuple):
     entry: ScpEntry
     header: ParameterHeader
     frames: range
-    """Empty if the utterance is faulty, which only happens while faults are being gathered."""
+    """This is empty if the utterance is faulty, which only happens while faults are being gathered."""
 
 
-@dataclass(frozen=True)
-class FeatureIndex:
+@dataclass(frozen=True, eq=False)
+class FeatureIndex(FeatureSource):
+    """The frames are in the HTK files that a list names."""
+
     scp_file: Path
     utterances: Sequence[Stored]
-    context: tuple[int, int]
+
+    @property
+    def origin(self) -> Path:
+        return self.scp_file
 
     @property
     def file_dim(self) -> int:
         return self.utterances[0].header.dim
 
     @property
-    def dim(self) -> int:
-        """The width with the context."""
-        return self.file_dim * (sum(self.context) + 1)
+    def period_100ns(self) -> int:
+        return max(stored.header.period_100ns for stored in self.utterances)
+
+    @property
+    def lengths(self) -> list[int]:
+        return [len(stored.frames) for stored in self.utterances]
 
     @property
     def keys(self) -> list[str]:
         return [stored.entry.key for stored in self.utterances]
 
-    def select(self, indices: Sequence[int]) -> "FeatureIndex":
+    def select(self, indices: Sequence[int]) -> Self:
         return replace(self, utterances=[self.utterances[index] for index in indices])
 
     def joined_to(self, primary: "FeatureIndex") -> "FeatureIndex":
-        """The same stream, in the order of the primary one."""
+        """Put the utterances in the order of the primary stream."""
         keys = self.keys
         if not any(stored.entry.aliased for stored in self.utterances):
             folder = posixpath.commonprefix(keys).rpartition("/")[0]
@@ -101,11 +110,11 @@ def index_features(
         if first:
             with faults.caught():
                 context = context_of(name, stream, first.header.dim, stream.scp_file)
-    return FeatureIndex(stream.scp_file, utterances, context)
+    return FeatureIndex(stream.scp_file, utterances, context=context)
 
 
 def first_file_dim(stream: FeatureStream, path_map: Sequence[str]) -> int | None:
-    """The result is the width in the list's first sound file. Faults are left to `index_features`."""
+    """Give the width in the list's first sound file. Faults are left to `index_features`."""
     with suppress(SenoneError, OSError):
         if stream.scp_file and stream.scp_file.is_file():  # a pipe can be read only once
             for entry in read_scp(stream.scp_file, stream.prefix_path_in_scp, path_map, Faults()):
@@ -115,7 +124,7 @@ def first_file_dim(stream: FeatureStream, path_map: Sequence[str]) -> int | None
 
 
 def _layout(header: ParameterHeader) -> str:
-    """What must be the same in all files of a stream: not compression, nor a checksum."""
+    """Describe what all files of a stream must share, which is neither compression nor a checksum."""
     return f"{header.dim} values of {header.kind.without('CK')} every {header.period_100ns / 1e4:g} ms"
 
 
@@ -140,7 +149,7 @@ def _frames(entry: ScpEntry, header: ParameterHeader) -> range:
 
 
 def context_of(name: str, stream: FeatureStream, file_dim: int, source: object) -> tuple[int, int]:
-    """The frames on the left and on the right. `source` says where the features are, for errors."""
+    """Give the frames on the left and on the right. `source` says where the features are, for errors."""
     written, dim = stream.written_context(), stream.dim_for(file_dim)
     if dim is None or dim == file_dim:
         return written

@@ -16,6 +16,7 @@ from senone.formats.label_list import read_label_list
 from senone.formats.mlf import MlfEntry, read_mlf
 from senone.formats.scp import key_of, read_path_list
 from senone.formats.written_names import are_bare_names, unquoted
+from senone.graphs.units import Units
 from senone.reader.keys import endings, join_keys
 from senone.reader.settings import LabelStream
 
@@ -28,8 +29,16 @@ class Runs(NamedTuple):
     ids: NDArray[np.int32]
     ends: NDArray[np.int32] | None
     """The frame after each label's last one, or None in an untimed transcript."""
-    file: Path
-    line: int
+    file: Path | None = None
+    line: int | None = None
+
+    def fault(self, cause: str) -> SenoneError:
+        """Make an error that names the labels' place, if they come from a file."""
+        return InputError(self.file, cause, self.line) if self.file else SenoneError(cause)
+
+    def durations(self, num_frames: int) -> NDArray[np.int64]:
+        """Give the number of frames whose target each label is."""
+        return np.diff(self.starts(num_frames, keep_every_label=False), append=num_frames)
 
     def starts(self, num_frames: int, keep_every_label: bool) -> NDArray[np.int64]:
         """The frame at which each label starts, or `num_frames` if it gets none."""
@@ -47,7 +56,7 @@ class Runs(NamedTuple):
         return np.repeat(self.ids, np.diff(starts, append=num_frames)), starts[starts < num_frames]
 
 
-NO_RUNS = Runs(np.zeros(0, np.int32), None, Path(), 0)
+NO_RUNS = Runs(np.zeros(0, np.int32), None)
 """Stands for labels that are missing or faulty, until their utterance is left out."""
 
 
@@ -55,7 +64,9 @@ NO_RUNS = Runs(np.zeros(0, np.int32), None, Path(), 0)
 class LabelIndex:
     names: tuple[str, ...]
     utterances: Sequence[Runs]
-    phone_boundaries: bool
+    phone_boundaries: bool = False
+    units: Units | None = None
+    """These say what the labels mean. With None, that follows from their names."""
 
     @property
     def dim(self) -> int:
@@ -63,6 +74,11 @@ class LabelIndex:
 
     def select(self, indices: Sequence[int]) -> "LabelIndex":
         return replace(self, utterances=[self.utterances[index] for index in indices])
+
+
+def numbered(count: int) -> tuple[str, ...]:
+    """Name labels that have no names by their ids."""
+    return tuple(map(str, range(count)))
 
 
 def label_names(name: str, stream: LabelStream) -> tuple[str, ...]:
@@ -73,7 +89,7 @@ def label_names(name: str, stream: LabelStream) -> tuple[str, ...]:
                 f"set reader.{name}.labelMappingFile to the list of labels or, if the MLF has numeric ids "
                 f"in its fourth column, reader.{name}.labelDim to their count (at most {MAX_LABELS:,})"
             )
-        return tuple(map(str, range(stream.label_dim)))
+        return numbered(stream.label_dim)
     names = read_label_list(stream.label_mapping_file)
     if stream.label_dim not in (None, len(names)):
         cause = f"lists {len(names)} labels, but reader.{name}.labelDim is {stream.label_dim}"

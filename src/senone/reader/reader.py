@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 
 from senone.core.errors import SenoneError
-from senone.reader.chunk_cache import ChunkCache, LoadChunk, PageFile, from_files
+from senone.reader.chunk_cache import ChunkCache, LoadChunk, PageFile, chunk_tables, from_files
 from senone.reader.dataset import Dataset, index_dataset
 from senone.reader.packing import Packer
 from senone.reader.settings import MinibatchMode, ReaderSettings, ReadMethod
 from senone.reader.shuffle import Indices
-from senone.reader.table import PADDING, Contexts, Minibatch, Table, empty_table, gather
+from senone.reader.table import PADDING, Contexts, Minibatch, Table, gather
 from senone.reader.timeline import Timeline
 from senone.reader.truncation import truncated_grids
 from senone.reader.utterance_batches import utterance_grids
@@ -72,10 +71,7 @@ class Reader:
 
     def chunk_tables(self, within: Table | None = None) -> Iterator[Table]:
         """Read the chunks in order, each into a table of its own or into its rows of `within`."""
-        for chunk, (first, end) in enumerate(pairwise(self.dataset.starts[self.dataset.chunks])):
-            table = within.rows(first, end) if within else empty_table(self.dataset, end - first)
-            self._load_chunk(chunk, table)
-            yield table
+        return chunk_tables(self.dataset, within, self._load_chunk)
 
     @cached_property
     def _load_chunk(self) -> LoadChunk:

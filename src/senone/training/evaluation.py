@@ -18,9 +18,8 @@ from senone.core.plain import folded
 from senone.core.progress import Advance, ignore_advance
 from senone.nets.forward_pass import ForwardPass
 from senone.nets.network import Network
+from senone.reader.chunk_cache import chunk_tables
 from senone.reader.dataset import Dataset
-from senone.reader.reader import Reader
-from senone.reader.settings import ReaderSettings
 from senone.reader.shuffle import Indices, offsets
 from senone.reader.table import PADDING, Minibatch, Table, gather
 from senone.reader.truncation import truncated_grids
@@ -89,7 +88,7 @@ class Evaluator:
             return
         dataset = self.dataset
         rows = int(np.diff(dataset.starts[dataset.chunks]).max())  # equal tables share a compilation
-        for index, table in enumerate(Reader(ReaderSettings(), dataset).chunk_tables()):
+        for index, table in enumerate(chunk_tables(dataset)):
             padded = jax.tree.map(partial(filled_up, size=rows), table)
             yield Chunk(np.arange(*dataset.chunks[index : index + 2]), jax.device_put(padded))
 

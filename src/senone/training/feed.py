@@ -11,8 +11,8 @@ import jax
 import numpy as np
 
 from senone.learners.settings import SgdSettings
+from senone.reader.chunk_cache import chunk_tables
 from senone.reader.reader import Reader
-from senone.reader.settings import ReaderSettings
 from senone.reader.shuffle import Indices
 from senone.reader.table import Minibatch, Table, empty_table
 from senone.runtime.memory import fits_on_device
@@ -54,12 +54,10 @@ class Feed:
         """Read this process's frames once, for the caller to look at. Do this before asking for blocks."""
         dataset = self.reader.dataset
         whole = empty_table(dataset, dataset.num_frames) if self.resident else None
-        reader = (
-            self.reader
-            if self._fetcher is self.reader
-            else Reader(ReaderSettings(), self.sharing.own(dataset))
-        )
-        yield from reader.chunk_tables(whole)
+        if self._fetcher is self.reader:
+            yield from self.reader.chunk_tables(whole)
+        else:
+            yield from chunk_tables(self.sharing.own(dataset))
         self.table = self.sharing.everywhere(whole)
 
     def blocks(self, sgd: SgdSettings, epoch: int, steps_done: int) -> Generator[Block | None, None, None]:

@@ -80,7 +80,7 @@ class MeshSharing(Sharing):
     def own(self, dataset: Dataset) -> Dataset:
         if len(dataset.keys) < self._processes:
             raise InputError(
-                dataset.primary.scp_file, f"has fewer utterances than the {self._processes} processes"
+                dataset.primary.origin, f"has fewer utterances than the {self._processes} processes"
             )
         return dataset.select(range(self._process, len(dataset.keys), self._processes))
 

@@ -144,7 +144,7 @@ def check_streams(task: Task, dataset: Dataset, needed: tuple[str, ...]) -> None
             raise SenoneError(f"the label list of the stream {name} is not the one that the network is for")
         if theirs != ours:
             raise InputError(
-                dataset.features[name].scp_file,
+                dataset.features[name].origin,
                 f"gives {theirs.dim} values with the context {theirs.context}, "
                 f"but the network is for {ours.dim} with the context {ours.context}",
             )

@@ -11,8 +11,10 @@ from senone.nets.network import Network, grown
 from senone.reader.dataset import Dataset
 from senone.runtime import devices, processes
 from senone.training.checkpoints import EpochRecord
+from senone.training.checks import checked
 from senone.training.data import load_data
 from senone.training.file_names import epoch_model
+from senone.training.objective import build_network
 from senone.training.settings import FinalEpoch, TrainingSettings
 from senone.training.stored_model import Model
 from senone.training.trainer import OnEpoch, Trainer, ignore_epoch
@@ -29,11 +31,17 @@ class Trained(NamedTuple):
 
 
 def train(
-    settings: TrainingSettings, folder: Path, progress: Progress = SILENT, on_epoch: OnEpoch = ignore_epoch
+    settings: TrainingSettings,
+    train: Dataset,
+    dev: Dataset | None,
+    folder: Path,
+    progress: Progress = SILENT,
+    on_epoch: OnEpoch = ignore_epoch,
 ) -> Trained:
     """Train into `folder`, or go on from the checkpoints that the same settings left there."""
     devices.start(settings.device, settings.parallel)
-    data = load_data(settings, progress)
+    sets = checked(settings, train, dev)
+    data = load_data(settings, sets, progress)
     stages = [(settings.model.layer_sizes, settings.sgd, folder)]
     if settings.pretraining:
         sgd, layers = settings.pretraining.sgd, settings.pretraining_layers
@@ -43,7 +51,10 @@ def train(
     seconds = 0.0
     for sizes, sgd, stage_folder in stages:
         task = replace(data.task, model=replace(settings.model, layer_sizes=sizes))
-        network = data.new_network(task) if network is None else grown(network, task.model)
+        if network is None:
+            network = data.set_statistics(sets.network if len(stages) == 1 else build_network(task))
+        else:
+            network = grown(network, task.model)
         if len(stages) > 1:
             logger.info("Hidden layers %s", sizes)
         history = Trainer(data, task, network, sgd, settings.precision, stage_folder).run(progress, on_epoch)

@@ -58,7 +58,6 @@ class Trainer:
     ) -> None:
         self._data, self._task, self._sgd, self._folder = data, task, sgd, folder
         self._reader = data.feed.reader
-        network.check_reach(task.reader.truncated)
         self._stepper = Stepper(task, network, sgd, precision, data.feed.sharing, data.augmentation)
         self._bound = TranscriptBound(task, self._reader.dataset)
         self._checkpoints = Checkpoints(folder, sgd.auto_adjust.learn_rate_adjust_interval)

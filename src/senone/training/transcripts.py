@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from senone.core.errors import Faults, InputError, SenoneError, first_few
+from senone.core.errors import Faults, SenoneError, first_few
 from senone.reader.dataset import Dataset
 from senone.training.task import Task
 
@@ -17,9 +17,7 @@ def alignable(task: Task, dataset: Dataset, role: str) -> Dataset:
             for key, runs in zip(dataset.keys, index.utterances, strict=True):
                 if output.blank_token_id in runs.ids:
                     cause = f"{key} holds {index.names[output.blank_token_id]!r}, which is CTC's blank"
-                    faults.add(
-                        InputError(runs.file, f"{cause}; end the label list with a line `_`", runs.line)
-                    )
+                    faults.add(runs.fault(f"{cause}; end the label list with a line `_`"))
         if output.delay_constraint >= 0 and (untimed := dataset.untimed(name)):
             raise SenoneError(
                 f"outputs.{name}.delayConstraint needs label times, which these lack: {first_few(untimed)}; "

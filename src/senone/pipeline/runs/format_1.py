@@ -12,6 +12,7 @@ from senone.pipeline.report.runs import ScoredSet
 from senone.pipeline.runs.folder import HELD_OUT_SPLITS, OTHER_DATA
 from senone.pipeline.settings import CostsName
 from senone.scoring.protocols import Protocol
+from senone.training.checks import checked, index_sets
 from senone.training.data import load_data
 from senone.training.file_names import MODEL_FILE, all_checkpoints
 from senone.training.settings import TrainingSettings
@@ -35,8 +36,8 @@ def check_held_out_sets(folder: Path, corpus: Corpus) -> None:
 
 def check_training_set(folder: Path, settings: TrainingSettings, progress: Progress) -> None:
     """Refuse a training set whose means, deviations or label counts are not those in the run's models."""
-    data = load_data(settings, progress)
-    network = data.new_network(data.task)
+    sets = checked(settings, *index_sets(settings))
+    network = load_data(settings, sets, progress).set_statistics(sets.network)
     ours = named_arrays({"normalizers": network.normalizers, "log_priors": network.log_priors})
     _, theirs = read_tensors([*all_checkpoints(folder), folder / MODEL_FILE][0], "model")
     for name, values in ours.items():

@@ -1,0 +1,99 @@
+"""All that can be found out about a training run before any frame is read."""
+
+import logging
+from typing import NamedTuple
+
+import numpy as np
+
+from senone.core.errors import Faults, SenoneError, first_few, gathering
+from senone.core.progress import Progress
+from senone.nets.network import Network
+from senone.reader.dataset import Dataset, index_dataset
+from senone.reader.fitting import check_suits
+from senone.reader.reader import Reader
+from senone.reader.settings import ReaderSettings
+from senone.runtime import devices
+from senone.training.objective import build_network
+from senone.training.settings import Criterion, TrainingSettings
+from senone.training.task import Task, check_streams, define_task
+from senone.training.transcripts import alignable
+
+logger = logging.getLogger(__name__)
+
+
+class Checked(NamedTuple):
+    """The checks leave a task, its untrained network, and the utterances that it can learn from."""
+
+    task: Task
+    network: Network
+    train: Dataset
+    dev: Dataset | None
+
+
+def index_sets(
+    settings: TrainingSettings, faults: Faults | None = None, read_frames: Progress | None = None
+) -> tuple[Dataset, Dataset | None]:
+    """Index the files of `reader` and `cvReader`. With `read_frames`, read and check every frame too.
+
+    With `faults`, faulty utterances are noted there and set aside, unless none is left to train on.
+    """
+    for name, stream in settings.cv_reader.feature_streams.items() if settings.cv_reader else ():
+        if stream.scp_file is None:
+            raise SenoneError(f"validation needs its own list of features: set cvReader.{name}.scpFile")
+    sets = {}
+    with gathering(faults) as found:
+        for split, block in (("train", settings.reader), ("dev", settings.cv_reader)):
+            with found.caught():
+                if block:
+                    sets[split] = index_dataset(block, found, read_frames)
+        if "train" not in sets:
+            raise found.errors[-1]
+    return sets["train"], sets.get("dev")
+
+
+def check_task(
+    settings: TrainingSettings, train: Dataset, dev: Dataset | None, faults: Faults | None = None
+) -> Task:
+    """Make every check that training makes before it reads a frame, and say what it would leave out."""
+    devices.start()  # on any device: a job for a GPU is often checked on a machine without one
+    return checked(settings, train, dev, faults).task
+
+
+def checked(
+    settings: TrainingSettings, train: Dataset, dev: Dataset | None, faults: Faults | None = None
+) -> Checked:
+    """Make the checks of `check_task`, and keep what they make."""
+    check_suits(settings.reader, train)
+    task = define_task(settings, train)
+    with gathering(faults) as faults:
+        with faults.caught():
+            train = Reader(settings.reader, alignable(task, train, "training")).dataset
+        with faults.caught():
+            if dev:
+                check_streams(task, dev, (*task.inputs, *task.outputs))
+                dev = alignable(task, dev, "validation")
+        _name_unseen_labels(task, train)
+        network = build_network(task)
+        with faults.caught():
+            _check_mode(network, settings.reader)
+    return Checked(task, network, train, dev)
+
+
+def _name_unseen_labels(task: Task, train: Dataset) -> None:
+    for name, output in task.outputs.items():
+        if output.criterion is Criterion.CROSS_ENTROPY:
+            index = train.labels[name]
+            pairs = zip(index.utterances, train.lengths.tolist(), strict=True)
+            seen = np.concatenate([runs.ids[runs.durations(length) > 0] for runs, length in pairs])
+            if unseen := np.delete(index.names, seen).tolist():
+                logger.warning(
+                    "%d of the %s never occur in training: %s", len(unseen), name, first_few(unseen)
+                )
+
+
+def _check_mode(network: Network, reader: ReaderSettings) -> None:
+    if reader.frame_mode and network.is_recurrent:
+        raise SenoneError("this model reads sequences, so it needs reader.frameMode=false")
+    if reader.truncated and not network.is_causal:
+        raise SenoneError("this model reads later frames too, so it needs reader.truncated=false")
+    network.check_reach(reader.truncated)
