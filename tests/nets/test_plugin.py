@@ -72,7 +72,7 @@ def test_a_module_that_leaves_a_carry_counts_as_recurrent():
     ("path", "options", "message"),
     [
         ("no_such_package.Encoder", {}, "No module named 'no_such_package'.*PYTHONPATH"),
-        ("my_models.Absent", {}, "my_models has no class Absent"),
+        ("my_models.Absent", {}, "my_models has no class or function Absent"),
         ("my_models.function", {}, "not a subclass of flax.nnx.Module"),
         ("my_models.ConvEncoder", {"depth": 2}, "unexpected keyword argument 'depth'"),
         ("my_models.OneArgument", {}, r"cannot be called as module\(x, forward_pass\)"),

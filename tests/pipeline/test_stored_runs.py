@@ -64,7 +64,7 @@ def test_a_models_own_module_is_imported_only_when_the_user_names_it(tmp_path, c
     def as_in_a_new_process():
         del sys.modules["stranger"]
         (tmp_path / "imported").unlink()
-        monkeypatch.setattr("senone.nets.plugin._imported", set())
+        monkeypatch.setattr("senone.core.user_code._trusted", set())
 
     as_in_a_new_process()
     audio = DNN / "u009.wav"

@@ -1,10 +1,8 @@
-"""A user's own Flax module as the encoder, named in the config by its dotted path."""
+"""A user's own Flax module becomes the encoder when `model.type` is its dotted path."""
 
-import importlib
 import inspect
-import os
-from collections.abc import Collection, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import jax
@@ -12,23 +10,20 @@ import jax.numpy as jnp
 from flax import nnx
 
 from senone.core.errors import SenoneError
+from senone.core.user_code import TRUST_VARIABLE, is_trusted, resolve, typed_options  # noqa: F401
 from senone.nets.batch_norm import pool_batch_statistics
 from senone.nets.forward_pass import ForwardPass
 from senone.nets.module_state import as_arrays, kept_form, move_streams, own_form
 from senone.nets.reach import reach_of
 from senone.nets.settings import ModelSettings
 
-TRUST_VARIABLE = "SENONE_TRUST"
 _PROBE_GRID = (16, 2)
 _LASTING = nnx.Not(nnx.Any(nnx.Param, nnx.RngState, nnx.Intermediate))
 """These variables keep what a training pass writes to them."""
 
-_imported: set[str] = set()
-"""The classes that this process was told to build, as by the `model.type` of a training command."""
-
 
 class Plugin(nnx.Module):
-    """Builds `Module(input_dim, rngs=..., **options)` and calls it as `module(x, forward_pass)`.
+    """A plugin builds `Module(input_dim, rngs=..., **options)` and calls it as `module(x, forward_pass)`.
 
     Several inputs reach it side by side. Each pass runs a copy of the module, in Flax's training or
     evaluation mode, and only a training pass changes the module's variables.
@@ -36,17 +31,15 @@ class Plugin(nnx.Module):
 
     def __init__(self, settings: ModelSettings, input_dims: Sequence[int], seed: int) -> None:
         module_class, input_dim = _import_class(settings.type), sum(input_dims)
-        signature = inspect.signature(module_class.__init__)
-        options = {
-            key: _typed(value, signature.parameters.get(key)) for key, value in settings.options.items()
-        }
-        arguments = {"rngs": nnx.Rngs(seed), **options}
+        fixed = partial(module_class)  # a partial of a partial is flattened, so `func` is the class
+        initialise = partial(fixed.func.__init__, None, *fixed.args, **fixed.keywords)  # type: ignore[misc]
         try:
-            signature.bind(None, input_dim, **arguments)
-        except TypeError as error:
+            arguments = {"rngs": nnx.Rngs(seed), **typed_options(initialise, settings.options)}
+            inspect.signature(initialise).bind(input_dim, **arguments)
+        except (TypeError, ValueError) as error:
             raise SenoneError(
                 f"model.type={settings.type} cannot be built as "
-                f"{module_class.__name__}(input_dim, rngs=..., **model.options): {error}"
+                f"{fixed.func.__name__}(input_dim, rngs=..., **model.options): {error}"
             ) from None
         module = module_class(input_dim, **arguments)
         module.set_attributes(nnx.MultiHeadAttention, decode=False, raise_if_not_found=False)
@@ -71,7 +64,7 @@ class Plugin(nnx.Module):
         return not reach_of(self, self.input_dim).later_frames
 
     def check_reach(self, truncated: bool) -> None:
-        """This refuses a module that would read other utterances, or lose its past at each cut."""
+        """Refuse a module that would read other utterances, or lose its past at each cut."""
         reach = reach_of(self, self.input_dim)
         if reach.along_streams:
             raise SenoneError(
@@ -127,48 +120,20 @@ def _prepare_to_train(module: nnx.Module, forward_pass: ForwardPass) -> None:
         move_streams(module, jax.random.fold_in(key, jax.lax.axis_index(axis)) if axis else key)
 
 
-def is_trusted(model_type: str, named: Collection[str]) -> bool:
-    """Whether a stored model may have this type. A dotted one runs code, so the user must name it."""
-    return "." not in model_type or model_type in {
-        *named,
-        *_imported,
-        *os.getenv(TRUST_VARIABLE, "").split(","),
-    }
-
-
-def _import_class(path: str) -> type[Any]:
-    module_name, _, class_name = path.rpartition(".")
-    try:
-        found = getattr(importlib.import_module(module_name), class_name, None)
-    except ImportError as error:
+def _import_class(path: str) -> Callable[..., Any]:
+    found = resolve(path, "model.type")
+    module_class = found.func if isinstance(found, partial) else found
+    if isinstance(found, nnx.Module):
+        raise SenoneError(f"model.type={path} is a built module. Give its class, and senone builds it")
+    if not (isinstance(module_class, type) and issubclass(module_class, nnx.Module)):
         raise SenoneError(
-            f"model.type={path}: {error}. Install the package, or add its folder to PYTHONPATH"
-        ) from None
-    if found is None:
-        raise SenoneError(f"model.type={path}: {module_name} has no class {class_name}")
-    if not (isinstance(found, type) and issubclass(found, nnx.Module)):
-        raise SenoneError(f"model.type={path}: {class_name} is not a subclass of flax.nnx.Module")
-    _imported.add(path)
+            f"model.type={path}: {path.rpartition('.')[2]} is not a subclass of flax.nnx.Module"
+        )
     return found
 
 
-def _typed(value: Any, parameter: inspect.Parameter | None) -> Any:
-    """The command line gives text: make it a number or a truth value, unless the parameter is a `str`.
-
-    >>> [_typed(text, None) for text in ("384", "1e-3", "False", "relu")]
-    [384, 0.001, False, 'relu']
-    """
-    wants_text = parameter and (parameter.annotation in (str, "str") or isinstance(parameter.default, str))
-    if wants_text or not isinstance(value, str):
-        return value
-    for kind in (int, float):
-        with suppress(ValueError):
-            return kind(value)
-    return {"true": True, "false": False}.get(value.lower(), value)
-
-
 def _probe(plugin: Plugin) -> tuple[int, bool]:
-    """The width of the module's output, and whether it leaves a carry. Nothing is computed."""
+    """Give the width of the module's output, and whether it leaves a carry. Nothing is computed."""
     path, input_dim = plugin.path, plugin.input_dim
     try:
         inspect.signature(plugin.module).bind("x", "forward_pass")
