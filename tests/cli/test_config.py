@@ -106,7 +106,7 @@ def test_a_users_config_yaml_hides_nothing(name, tmp_path):
 def test_a_users_module_replaces_a_recipes_encoder(tmp_path, monkeypatch):
     monkeypatch.setenv("SENONE_TRUST", "mine.Encoder")
     model = settings_of("recipe=timit/ctc", "model.type=mine.Encoder").model
-    assert (model.type, model.frame_stride, model.bidirectional) == ("mine.Encoder", 3, False)
+    assert (model.type, model.frame_stride) == ("mine.Encoder", 3)
     (tmp_path / "mine.yaml").write_text("defaults: [/timit/ctc, _self_]\nmodel: {type: mine.Encoder}")
     assert settings_of(f"recipe={tmp_path / 'mine.yaml'}").model == model
 

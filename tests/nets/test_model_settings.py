@@ -10,9 +10,9 @@ from senone.nets.settings import Activation, ModelSettings
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
-        ({"type": "cnn"}, "use dnn, lstm, conformer, or the dotted path"),
-        ({"type": ".relative"}, "use dnn, lstm, conformer, or the dotted path"),
-        ({"type": "my.__main__.Encoder"}, "use dnn, lstm, conformer, or the dotted path"),
+        ({"type": "cnn"}, "not one of dnn, lstm, conformer, the dotted path"),
+        ({"type": ".relative"}, "not one of dnn, lstm, conformer, the dotted path"),
+        ({"type": "my.__main__.Encoder"}, "not one of dnn, lstm, conformer, the dotted path"),
         ({"options": {"width": 3}}, "model.options does not apply to model.type=dnn"),
         ({"type": "lstm", "activation": Activation.RELU}, "model.activation does not apply"),
         ({"type": "my.Encoder", "layer_sizes": Schedule((3,))}, "model.layerSizes does not apply"),

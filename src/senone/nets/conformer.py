@@ -7,10 +7,10 @@ import jax.numpy as jnp
 from flax import nnx
 
 from senone.core.errors import SenoneError
+from senone.nets.encoders.conformer import ConformerSettings
 from senone.nets.forward_pass import ForwardPass
 from senone.nets.initializer import Initializer, parameter
 from senone.nets.layers import Dense, LayerNorm
-from senone.nets.settings import ModelSettings
 
 _FRONT_STEPS = 3
 _FIRST_BAND_STRIDE, _BAND_STRIDE = 4, 2
@@ -26,7 +26,9 @@ def _neighbours(x: jax.Array, width: int) -> list[jax.Array]:
 class BandFront(nnx.Module):
     """Convolutions along frequency, so that a pattern is learnt once for high and low voices."""
 
-    def __init__(self, settings: ModelSettings, input_dims: Sequence[int], initializer: Initializer) -> None:
+    def __init__(
+        self, settings: ConformerSettings, input_dims: Sequence[int], initializer: Initializer
+    ) -> None:
         self.bands = positions = settings.bands
         for frame_dim in (dim // settings.frame_stride for dim in input_dims):
             if frame_dim % positions:
@@ -56,7 +58,7 @@ class BandFront(nnx.Module):
         return x.reshape(*grid, -1)
 
 
-class Block(nnx.Module):
+class ConformerBlock(nnx.Module):
     def __init__(self, width: int, kernel_size: int, initializer: Initializer) -> None:
         self.convolution_norm, self.feed_forward_norm = LayerNorm(width), LayerNorm(width)
         self.values, self.gates, self.mixer = (Dense([width], width, initializer) for _ in range(3))
@@ -75,15 +77,14 @@ class Block(nnx.Module):
 
 
 class Conformer(nnx.Module):
-    is_recurrent = True
-    is_causal = False
-
-    def __init__(self, settings: ModelSettings, input_dims: Sequence[int], initializer: Initializer) -> None:
+    def __init__(
+        self, settings: ConformerSettings, input_dims: Sequence[int], initializer: Initializer
+    ) -> None:
         sizes = settings.layer_sizes.values
         self.output_dim = sizes[0]
         self.front = BandFront(settings, input_dims, initializer) if settings.bands else None
         self.entry = Dense([self.front.output_dim if self.front else sum(input_dims)], sizes[0], initializer)
-        self.blocks = nnx.List(Block(size, settings.kernel_size, initializer) for size in sizes)
+        self.blocks = nnx.List(ConformerBlock(size, settings.kernel_size, initializer) for size in sizes)
         self.norm = LayerNorm(self.output_dim)
 
     def __call__(self, inputs: Sequence[jax.Array], forward_pass: ForwardPass) -> jax.Array:

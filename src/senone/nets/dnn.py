@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import jax
 from flax import nnx
 
+from senone.nets.encoders.dnn import DnnSettings
 from senone.nets.forward_pass import ForwardPass
 from senone.nets.initializer import Initializer
 from senone.nets.layers import Dense
-from senone.nets.settings import Activation, ModelSettings
+from senone.nets.settings import Activation
 
 _ACTIVATIONS = {
     Activation.SIGMOID: jax.nn.sigmoid,
@@ -20,10 +21,7 @@ _ACTIVATIONS = {
 class Dnn(nnx.Module):
     """Dense layers, each followed by its activation and dropout. A tap precedes the activation."""
 
-    is_recurrent = False
-    is_causal = True
-
-    def __init__(self, settings: ModelSettings, input_dims: Sequence[int], initializer: Initializer) -> None:
+    def __init__(self, settings: DnnSettings, input_dims: Sequence[int], initializer: Initializer) -> None:
         self.activation = settings.activation
         self.layers = nnx.List[Dense]()
         for size in settings.layer_sizes.values:

@@ -25,7 +25,7 @@ class Initializer:
     """
 
     def __init__(self, init: Init, scale: float, seed: int) -> None:
-        self.init, self.scale = init, scale
+        self.init, self.scale, self.seed = init, scale, seed
         self._seeds = itertools.count(seed * _TENSORS_PER_SEED + 1)
 
     def draw(self, rows: int, columns: int) -> NDArray[np.float32]:

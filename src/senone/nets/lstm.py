@@ -10,12 +10,13 @@ from flax import nnx
 from jax.typing import DTypeLike
 from numpy.typing import NDArray
 
+from senone.nets.encoders.lstm import LstmSettings
 from senone.nets.forward_pass import ForwardPass
 from senone.nets.initializer import Initializer, parameter
 from senone.nets.layers import LayerNorm, Weight
 from senone.nets.products import linear, on_cpu
 from senone.nets.recurrence import GATES, Loop, LstmState, LstmWeights, recur
-from senone.nets.settings import Init, ModelSettings, Stabilizer
+from senone.nets.settings import Init, Stabilizer
 
 PEEPHOLE_GATES = "ifo"
 # The order in which CNTK's TIMIT network declares, and so seeds, its input, recurrent and peephole weights.
@@ -36,12 +37,12 @@ def _initial_weights(
 class Direction(nnx.Module):
     """The weights of one direction of one layer."""
 
-    def __init__(self, settings: ModelSettings, input_dim: int, cells: int, initializer: Initializer) -> None:
+    def __init__(self, settings: LstmSettings, input_dim: int, cells: int, initializer: Initializer) -> None:
         self.output_dim = settings.projection or cells
         rows = {"x": input_dim, "h": self.output_dim} | ({"p": 1} if settings.peepholes else {})
         drawn = _initial_weights(initializer, rows, cells)
         exp = settings.stabilizer is Stabilizer.EXP
-        form = Stabilizer.EXP if exp else Stabilizer.NONE
+        form = settings.head_stabilizer
         self.input = Weight(drawn["x"], form, len(GATES))
         self.recurrent = Weight(drawn["h"], settings.stabilizer, len(GATES) if exp else 1)
         self.peepholes = Weight(drawn["p"][0], form, len(PEEPHOLE_GATES)) if settings.peepholes else None
@@ -59,9 +60,9 @@ class Direction(nnx.Module):
         weights = LstmWeights(self.recurrent(), self.bias[...], peepholes, projection)
         return weights, linear(x, self.input(), dtype), resets
 
-    def fresh_state(self, streams: int, value: float) -> LstmState:
+    def fresh_state(self, slots: int, value: float) -> LstmState:
         cells = self.bias.shape[0] // len(GATES)
-        return LstmState(*(jnp.full((streams, dim), value, jnp.float32) for dim in (self.output_dim, cells)))
+        return LstmState(*(jnp.full((slots, dim), value, jnp.float32) for dim in (self.output_dim, cells)))
 
     def normalized(self, h: jax.Array) -> jax.Array:
         return h if self.norm is None else self.norm(h)
@@ -70,7 +71,7 @@ class Direction(nnx.Module):
 class LstmLayer(nnx.Module):
     """One direction, or two whose outputs lie side by side, the forward one first."""
 
-    def __init__(self, settings: ModelSettings, input_dim: int, cells: int, initializer: Initializer) -> None:
+    def __init__(self, settings: LstmSettings, input_dim: int, cells: int, initializer: Initializer) -> None:
         self.initial_state = settings.initial_state
         self.forward = Direction(settings, input_dim, cells, initializer)
         self.backward = Direction(settings, input_dim, cells, initializer) if settings.bidirectional else None
@@ -100,10 +101,8 @@ class LstmLayer(nnx.Module):
 class Lstm(nnx.Module):
     """LSTM layers, each followed by dropout. With `residual`, all but the first then add their input."""
 
-    is_recurrent = True
-
-    def __init__(self, settings: ModelSettings, input_dims: Sequence[int], initializer: Initializer) -> None:
-        self.residual, self.is_causal = settings.residual, not settings.bidirectional
+    def __init__(self, settings: LstmSettings, input_dims: Sequence[int], initializer: Initializer) -> None:
+        self.residual = settings.residual
         self.layers = nnx.List[LstmLayer]()
         self.output_dim = sum(input_dims)
         for cells in settings.layer_sizes.values:

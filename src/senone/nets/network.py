@@ -1,4 +1,4 @@
-"""The whole model: normalisation, an encoder, and a linear head for each output."""
+"""The whole network has normalisation, an encoder, and a linear head for each output."""
 
 from collections.abc import Mapping
 
@@ -8,18 +8,15 @@ from flax import nnx
 from numpy.typing import ArrayLike
 
 from senone.core.errors import SenoneError
-from senone.nets.conformer import Conformer
-from senone.nets.dnn import Dnn
 from senone.nets.forward_pass import ForwardPass
 from senone.nets.initializer import Initializer
 from senone.nets.layers import Dense, Normalizer, frozen
-from senone.nets.lstm import Lstm
 from senone.nets.plugin import Plugin
-from senone.nets.settings import ModelSettings, Stabilizer
+from senone.nets.settings import ModelSettings
 
 
 class Network(nnx.Module):
-    """Turns named inputs [T, S, dim] into named float32 logits [ceil(T / frame_stride), S, dim].
+    """A network turns named inputs [T, S, dim] into named float32 logits [ceil(T / frame_stride), S, dim].
 
     `normalized_targets` names further streams that need statistics, such as an autoencoder's
     target. With seed 0, uniform weights are those that CNTK starts from.
@@ -37,14 +34,15 @@ class Network(nnx.Module):
         self.input_dims, self.output_dims = tuple(input_dims.items()), tuple(output_dims.items())
         self.seed, self.frame_stride = seed, settings.frame_stride
         self.apply_mean_var_norm = settings.apply_mean_var_norm
+        self._is_recurrent, self._is_causal = settings.is_recurrent, settings.is_causal
         normalized = {**input_dims, **(normalized_targets or {})}
         self.normalizers = nnx.Dict({name: Normalizer(dim) for name, dim in normalized.items()})
         self.log_priors = nnx.Dict({name: frozen(dim, 0) for name, dim in output_dims.items()})
 
         initializer = Initializer(settings.init, settings.init_value_scale, seed)
         stacked_dims = [dim * settings.frame_stride for dim in input_dims.values()]
-        self.encoder = _encoder(settings, stacked_dims, initializer, seed)
-        stabilizer = Stabilizer.EXP if settings.stabilizer is Stabilizer.EXP else Stabilizer.NONE
+        self.encoder = settings.build(stacked_dims, initializer)
+        stabilizer = settings.head_stabilizer
         self.heads = nnx.Dict(
             {
                 name: Dense([self.encoder.output_dim], dim, initializer, settings.output_bias, stabilizer)
@@ -54,16 +52,16 @@ class Network(nnx.Module):
 
     @property
     def is_recurrent(self) -> bool:
-        """Whether a frame's output depends on other frames, so that frame mode will not do."""
-        return self.encoder.is_recurrent
+        """Tell whether a frame's output depends on other frames, so that frame mode will not do."""
+        return self.encoder.is_recurrent if isinstance(self.encoder, Plugin) else self._is_recurrent
 
     @property
     def is_causal(self) -> bool:
-        """Whether a frame's output is independent of later frames, so that truncation will do."""
-        return self.encoder.is_causal
+        """Tell whether a frame's output is independent of later frames, so that truncation will do."""
+        return self.encoder.is_causal if isinstance(self.encoder, Plugin) else self._is_causal
 
     def check_reach(self, truncated: bool) -> None:
-        """This refuses a user's module that would not see each utterance whole and apart from the others."""
+        """Refuse a user's module that would not see each utterance whole and apart from the others."""
         if isinstance(self.encoder, Plugin):
             self.encoder.check_reach(truncated)
 
@@ -84,27 +82,15 @@ class Network(nnx.Module):
         return _stack_frames(forward_pass.masked(normalized), self.frame_stride)
 
 
-def _encoder(
-    settings: ModelSettings, input_dims: list[int], initializer: Initializer, seed: int
-) -> Dnn | Lstm | Conformer | Plugin:
-    if settings.type == "dnn":
-        return Dnn(settings, input_dims, initializer)
-    if settings.type == "lstm":
-        return Lstm(settings, input_dims, initializer)
-    if settings.type == "conformer":
-        return Conformer(settings, input_dims, initializer)
-    return Plugin(settings, input_dims, seed)
-
-
 def _stack_frames(x: jax.Array, stride: int) -> jax.Array:
-    """[T, S, dim] to [ceil(T / stride), S, stride * dim], the earliest frame first."""
-    frames, streams, dim = x.shape
-    groups = jnp.pad(x, ((0, -frames % stride), (0, 0), (0, 0))).reshape(-1, stride, streams, dim)
-    return groups.swapaxes(1, 2).reshape(-1, streams, stride * dim)
+    """Turn [T, S, dim] into [ceil(T / stride), S, stride * dim], the earliest frame first."""
+    frames, slots, dim = x.shape
+    groups = jnp.pad(x, ((0, -frames % stride), (0, 0), (0, 0))).reshape(-1, stride, slots, dim)
+    return groups.swapaxes(1, 2).reshape(-1, slots, stride * dim)
 
 
 def grown(network: Network, settings: ModelSettings) -> Network:
-    """The deeper network of `settings`, with the layers, statistics and heads of `network`.
+    """Give the deeper network of `settings`, with the layers, statistics and heads of `network`.
 
     This is a step of layer-wise pre-training: the fresh layers go just below the heads.
     """

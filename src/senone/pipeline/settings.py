@@ -114,8 +114,10 @@ class TrainJob(TrainingSettings, Job):
         super().__post_init__()
         if self.sgd.truncated and not self.reader.truncated:
             raise SenoneError("SGD.truncated=true does not truncate by itself; set reader.truncated=true")
-        if self.pretraining and self.model.type not in ("dnn", "lstm"):
-            raise SenoneError("pretraining grows only dnn and lstm models; set it to null")
+        if self.pretraining and not self.model.can_grow:
+            raise SenoneError(
+                f"pretraining grows a model layer by layer, which {self.model.type} cannot do; set it to null"
+            )
         self._check_mode()
         for name in ("reader", "cv_reader"):
             if block := getattr(self, name):
@@ -128,13 +130,12 @@ class TrainJob(TrainingSettings, Job):
 
     def _check_mode(self) -> None:
         """A user's module is checked once it is built, because only then does it tell its needs."""
-        kind, reader = self.model.type, self.reader
-        if (kind == "conformer" or self.model.bidirectional) and not reader.whole_utterances:
+        if not (self.model.is_causal or self.reader.whole_utterances):
             raise SenoneError(
                 "this model reads later frames too, so it needs reader.truncated=false and "
                 "reader.frameMode=false; recipe=timit/ctc has both"
             )
-        if kind == "lstm" and reader.frame_mode:
+        if self.model.is_recurrent and self.reader.frame_mode:
             raise SenoneError(
                 "this model reads sequences, so it needs reader.frameMode=false; recipe=timit/lstm has that"
             )
@@ -198,7 +199,7 @@ class NetworkExperiment(TrainJob, Experiment):
         off = {"model": {"bands": 0}, "augmentation": {"bands": 0, "band_warp": 0.0, "band_masks": 0}}
         for key, changes in off.items():
             block = getattr(self, key)
-            for name in (name for name in inputs if name in streams and block and block.bands):
+            for name in (name for name in inputs if name in streams and getattr(block, "bands", 0)):
                 width = self.frame_dim(name)
                 if width * (sum(context_of(name, streams[name], width, "this recipe")) + 1) % block.bands:
                     if block.bands != self.features.num_chans:

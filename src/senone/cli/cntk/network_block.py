@@ -7,7 +7,8 @@ from senone.cli.cntk.translator import Translator, located
 from senone.core.plain import folded, to_plain
 from senone.core.schedule import Schedule
 from senone.formats.cntk_config import Block, Entry
-from senone.nets.settings import Activation, Init, ModelSettings
+from senone.nets.encoders.dnn import DnnSettings
+from senone.nets.settings import Activation, Init
 from senone.pipeline.recipe.composition import composed, group_choices
 from senone.pipeline.recipe.overrides import Plain
 from senone.reader.settings import ReaderSettings
@@ -83,7 +84,7 @@ def _simple_network(translator: Translator, block: Block, reader: ReaderSettings
     _check_ends(listed, sizes, reader)
     keys = {"layerSizes": listed, "initValueScale": translator.find(block, "initValueScale") or listed}
     with located(block.place, keys):
-        model = ModelSettings(
+        model = DnnSettings(
             layer_sizes=Schedule(sizes[1:-1]),
             activation=_activation(translator.find(block, "layerTypes"), len(sizes) - 2),
             init=Init.UNIFORM if translator.get(block, "uniformInit", True) else Init.GAUSSIAN,
