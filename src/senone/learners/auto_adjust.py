@@ -1,4 +1,4 @@
-"""CNTK's `AdjustAfterEpoch`: each epoch's rate, and whether to keep the epoch, redo it or stop.
+"""CNTK's `AdjustAfterEpoch` decides each epoch's rate, and whether to keep the epoch, redo it or stop.
 
 With adjustment off, the same calls give the listed rates and keep every epoch:
 
@@ -15,7 +15,7 @@ Epochs are counted from 0. `slots` is `nbruttsineachrecurrentiter` if the reader
 
 import math
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from senone.core.errors import SenoneError
 from senone.core.schedule import Schedule
@@ -25,7 +25,7 @@ from senone.learners.settings import AutoAdjust, SgdSettings
 
 @dataclass(frozen=True)
 class AdjustState:
-    """Saved with each checkpoint: `AdjustState(**json.loads(json.dumps(asdict(state))))` equals it."""
+    """Each checkpoint saves this, and `AdjustState(**json.loads(json.dumps(asdict(state))))` equals it."""
 
     rate_factor: float = 1.0  # the product of all increases and decreases so far
     accepted_criterion: float | None = None  # the mean over the last interval that was kept
@@ -35,7 +35,7 @@ class AdjustState:
 
 
 class Criteria(NamedTuple):
-    """An epoch's means per frame. `error` is None for a model that has no error rate."""
+    """These are an epoch's means per frame. `error` is None for a model that has no error rate."""
 
     loss: float
     error: float | None = None
@@ -52,8 +52,13 @@ class Verdict(NamedTuple):
     rolled_back: bool = False
 
 
-def epoch_rate(sgd: SgdSettings, state: AdjustState, epoch: int, slots: Schedule[int] | None = None) -> float:
-    """The rate per sample. Once it is automatic, a new size of minibatch no longer changes it."""
+def epoch_rate(sgd: SgdSettings, state: AdjustState, epoch: int, slots: Schedule[int] | None = None) -> Any:
+    """Give the rate per sample, or None if `SGD.optimizer` has its own.
+
+    Once the rate is automatic, a new size of minibatch does not change it.
+    """
+    if sgd.optimizer:
+        return None
     if sgd.auto_adjust.enabled:
         epoch = min(epoch, _num_listed_rates(sgd) - 1)
     return state.rate_factor * listed_rate(
@@ -64,17 +69,17 @@ def epoch_rate(sgd: SgdSettings, state: AdjustState, epoch: int, slots: Schedule
 def reason_to_stop(
     sgd: SgdSettings, state: AdjustState, epoch: int, slots: Schedule[int] | None = None
 ) -> str | None:
-    """Why training ends early, before `epoch`; None if it goes on."""
+    """Say why training ends early, before `epoch`, or give None if it goes on."""
     if state.finished:
         return "SGD.AutoAdjust found no further improvement"
     rate, least = epoch_rate(sgd, state, epoch, slots), sgd.min_learning_rate_per_sample
-    if rate < least:
+    if rate is not None and rate < least:
         return f"the rate per sample, {rate:.8g}, is below SGD.minLearningRatePerSample ({least:g})"
     return None
 
 
 def can_roll_back(sgd: SgdSettings, epoch: int) -> bool:
-    """Whether a bad result of this epoch, such as a NaN, would be undone."""
+    """Say whether a bad result of this epoch, such as a NaN, would be undone."""
     return sgd.auto_adjust.load_best_model and _adjusts_after(sgd, epoch)
 
 
@@ -88,7 +93,7 @@ def judge_epoch(
     if diverged and not can_roll_back(sgd, epoch):
         raise SenoneError(
             f"the loss of epoch {epoch + 1} is NaN or infinite: "
-            "lower the learning rate, or set SGD.clippingThresholdPerSample"
+            f"lower the learning rate, or {how_to_clip(sgd)}"
         )
     if (epoch + 1) % interval:
         return Verdict(replace(state, interval_sum=state.interval_sum + criterion), epoch + 1)
@@ -112,6 +117,11 @@ def judge_epoch(
     return Verdict(adjusted, epoch + 1 - interval, rolled_back=True)
 
 
+def how_to_clip(sgd: SgdSettings) -> str:
+    """Give the advice for a run that has diverged."""
+    return "chain the optimiser after optax.clip" if sgd.optimizer else "set SGD.clippingThresholdPerSample"
+
+
 def _num_listed_rates(sgd: SgdSettings) -> int:
     rates = sgd.learning_rates_per_mb or sgd.learning_rates_per_sample
     return len(rates.values) if rates else 1
@@ -119,11 +129,11 @@ def _num_listed_rates(sgd: SgdSettings) -> int:
 
 def _adjusts_after(sgd: SgdSettings, epoch: int) -> bool:
     ends_interval = (epoch + 1) % sgd.auto_adjust.learn_rate_adjust_interval == 0
-    return sgd.auto_adjust.enabled and ends_interval and epoch >= _num_listed_rates(sgd)
+    return sgd.auto_adjust.enabled and not sgd.optimizer and ends_interval and epoch >= _num_listed_rates(sgd)
 
 
 def _criterion(rules: AutoAdjust, train: Criteria, dev: Criteria | None) -> float:
-    """The figure that steers the rate. A diverged model still has an error rate, which must not count."""
+    """Give the figure that steers the rate. A diverged model's error rate must not count."""
     judged = dev if dev is not None and rules.use_cv_set_control_lr_if_cv_exists else train
     if not (math.isfinite(train.loss) and math.isfinite(judged.loss)):
         return math.nan

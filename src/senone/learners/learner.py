@@ -1,4 +1,4 @@
-"""The `SGD` block as one Optax transformation."""
+"""The `SGD` block becomes one Optax transformation."""
 
 import logging
 from collections.abc import Iterator
@@ -7,12 +7,17 @@ from math import isfinite
 
 import optax
 
-from senone.core.plain import spelling
+from senone.core.plain import default_of, spelling
 from senone.learners import parts
+from senone.learners.own_optimizer import own_optimizer
 from senone.learners.settings import ADAM_FAMILY, AutoAdjust, GradUpdateType, SgdSettings
 
 logger = logging.getLogger(__name__)
 
+_FIELDS_BESIDE_OPTIMIZER = (
+    *("max_epochs", "epoch_size", "minibatch_size", "truncated", "dropout_rate"),
+    *("optimizer", "optimizer_options"),
+)
 _RULES_OF_FIELD = {
     "use_nag": {GradUpdateType.NONE},
     "norm_with_ave_multiplier": {GradUpdateType.ADAGRAD, GradUpdateType.RMSPROP},
@@ -41,6 +46,11 @@ def build_learner(sgd: SgdSettings) -> optax.GradientTransformationExtraArgs:
     >>> print(optax.apply_updates(weights, updates))  # 1 - (1 - 0.9) * 0.01 * 50
     [0.95]
     """
+    if sgd.optimizer:
+        learner = own_optimizer(sgd.optimizer, sgd.optimizer_options)
+        if replaced := ", ".join(_keys_replaced(sgd)):
+            logger.warning("SGD.optimizer is the whole update rule, so it takes the place of %s", replaced)
+        return learner
     for key in _keys_without_effect(sgd):
         logger.warning("%s has no effect with SGD.gradUpdateType=%s", key, sgd.grad_update_type.value)
     if not sgd.auto_adjust.enabled and sgd.auto_adjust != AutoAdjust(
@@ -86,6 +96,12 @@ def _rule(sgd: SgdSettings) -> parts.Part:
             return parts.adam(sgd.adam_epsilon)
         case GradUpdateType.MUON:
             return parts.muon(sgd.adam_epsilon)
+
+
+def _keys_replaced(sgd: SgdSettings) -> Iterator[str]:
+    for field in fields(sgd):
+        if field.name not in _FIELDS_BESIDE_OPTIMIZER and getattr(sgd, field.name) != default_of(field):
+            yield f"SGD.{spelling(field.name)}"
 
 
 def _keys_without_effect(sgd: SgdSettings) -> Iterator[str]:

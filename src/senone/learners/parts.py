@@ -1,4 +1,4 @@
-"""The steps of CNTK's update, each an Optax transformation that takes `rates=StepRates(...)`.
+"""Each step of CNTK's update is an Optax transformation that takes `rates=StepRates(...)`.
 
 In the equations `g` is a tensor's gradient, summed over the minibatch's `n` frames, `w` the tensor,
 `eta` the rate per sample, `mu` the momentum of this update and `b` its variance momentum.

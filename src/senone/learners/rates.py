@@ -1,4 +1,4 @@
-"""From the `SGD` block's schedules to the numbers that each update needs.
+"""The `SGD` block's schedules become the numbers that each update needs.
 
 They are worked out on the host in float64 and passed to the compiled step as data. So a new rate
 compiles nothing, and a momentum per sample such as 0.9999 keeps its digits. Epochs and updates
@@ -20,7 +20,7 @@ LARGEST_FLOAT32_BELOW_ONE = np.nextafter(np.float32(1), np.float32(0))
 
 
 class StepRates(NamedTuple):
-    """float32 `[steps]` from `step_rates`. A learner takes one step's scalars."""
+    """Each column is float32 `[steps]` from `step_rates`. A learner takes one step's scalars."""
 
     frames: Column  # n, the real frames in the minibatch
     rate: Column  # eta, per sample
@@ -31,7 +31,7 @@ class StepRates(NamedTuple):
 
 
 def nominal_size(sgd: SgdSettings, epoch: int, slots_if_truncated: int | None = None) -> int:
-    """B, the size in frames that the per-minibatch keys refer to.
+    """Give B, the size in frames that the per-minibatch keys refer to.
 
     `slots_if_truncated` is `nbruttsineachrecurrentiter` if the reader truncates, and otherwise 1 or None.
     """
@@ -40,7 +40,7 @@ def nominal_size(sgd: SgdSettings, epoch: int, slots_if_truncated: int | None = 
 
 
 def listed_rate(sgd: SgdSettings, epoch: int, nominal_size: int) -> float:
-    """The rate per sample that is written for an epoch; of a cyclical rate, its peak."""
+    """Give the rate per sample that is written for an epoch; of a cyclical rate, its peak."""
     if sgd.learning_rates_per_mb is not None:
         return sgd.learning_rates_per_mb.at(epoch) / nominal_size
     if sgd.learning_rates_per_sample is not None:
@@ -50,7 +50,7 @@ def listed_rate(sgd: SgdSettings, epoch: int, nominal_size: int) -> float:
 
 
 def momentum_per_sample(sgd: SgdSettings, epoch: int, nominal_size: int) -> float:
-    """m, from whichever momentum key is set. CNTK's logs call `m**B` the effective momentum."""
+    """Give m, from whichever momentum key is set. CNTK's logs call `m**B` the effective momentum."""
     if sgd.momentum_per_sample is not None:
         return sgd.momentum_per_sample.at(epoch)
     if sgd.momentum_as_time_constant is not None:
@@ -61,7 +61,7 @@ def momentum_per_sample(sgd: SgdSettings, epoch: int, nominal_size: int) -> floa
 
 
 def time_constant(momentum_per_sample: float) -> float:
-    """The frames after which a gradient's share of the velocity has fallen to 1/e.
+    """Give the frames after which a gradient's share of the velocity has fallen to 1/e.
 
     >>> round(time_constant(0.9 ** (1 / 256)), 1)
     2429.8
@@ -72,13 +72,13 @@ def time_constant(momentum_per_sample: float) -> float:
 def step_rates(
     sgd: SgdSettings,
     epoch: int,
-    rate_per_sample: float,
+    rate_per_sample: float | None,
     nominal_size: int,
     first_update: int,
     frames: ArrayLike,
     progress: ArrayLike,
 ) -> StepRates:
-    """The numbers for consecutive updates of one epoch.
+    """Give the numbers for consecutive updates of one epoch.
 
     `first_update` counts the updates made before these, in all epochs. `frames` `[steps]` counts each
     minibatch's real frames, and `progress` `[steps]` is its place in the whole training, from 0 to 1.
@@ -86,7 +86,7 @@ def step_rates(
     frames = np.asarray(frames, np.float64)
     updates = first_update + np.arange(len(frames))
 
-    rate = np.full_like(frames, rate_per_sample)
+    rate = np.full_like(frames, rate_per_sample or 0)
     if sgd.cyclical_rate is not None:
         rate *= _cyclical_factor(sgd.cyclical_rate, updates)
     if sgd.cosine_decay is not None:
@@ -115,7 +115,7 @@ def _momentum_is_per_update(sgd: SgdSettings) -> bool:
 
 
 def _cyclical_factor(cycle: CyclicalRate, updates: NDArray[np.int64]) -> NDArray[np.float64]:
-    """The cyclical rate over its peak."""
+    """Give the cyclical rate over its peak."""
     cycles_done, phase = np.divmod(updates, 2 * cycle.half_cycle_updates)
     height = 1 - np.abs(phase / cycle.half_cycle_updates - 1)
     if cycle.policy is CyclePolicy.TRIANGULAR2:

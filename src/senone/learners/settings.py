@@ -1,10 +1,10 @@
-"""The `SGD` block, with CNTK's keys and defaults. `docs/sgd.md` explains each key."""
+"""The `SGD` block has CNTK's keys and defaults. `docs/sgd.md` explains each key."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum
 from math import inf
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from senone.core.errors import Faults, SenoneError
 from senone.core.schedule import Schedule
@@ -66,7 +66,7 @@ def _given(**settings: object) -> list[str]:
 
 @dataclass(frozen=True)
 class AutoAdjust:
-    """How the rate follows the loss once the listed rates are used up."""
+    """These keys say how the rate follows the loss once the listed rates are used up."""
 
     auto_adjust_lr: AutoAdjustLr = AutoAdjustLr.NONE
     reduce_learn_rate_if_improve_less_than: float = 0.0
@@ -104,7 +104,7 @@ class AutoAdjust:
 
 @dataclass(frozen=True)
 class CyclicalRate:
-    """A per-sample rate that climbs from `base_rate` to `max_rate` and back, again and again."""
+    """The rate per sample climbs from `base_rate` to `max_rate` and back, again and again."""
 
     base_rate: float
     max_rate: float
@@ -149,7 +149,7 @@ class SgdSettings:
     """
 
     max_epochs: int
-    epoch_size: int = 0  # 0 is one sweep of the data
+    epoch_size: int = 0  # 0 is one pass over the data
     minibatch_size: Schedule[int] = field(default=Schedule((256,)))
     truncated: bool | None = None  # None: as the reader
     dropout_rate: Schedule[float] = field(default=Schedule((0.0,)))
@@ -185,6 +185,9 @@ class SgdSettings:
     fs_adagrad_target_av_denom: float = 1.0
     adam_epsilon: float = 1e-8
 
+    optimizer: str | None = None  # the dotted path of an Optax optimiser, or of a function that makes one
+    optimizer_options: dict[str, Any] = field(default_factory=dict)  # that function's keyword arguments
+
     def __post_init__(self) -> None:
         ranges: _Ranges = {
             "maxEpochs": (self.max_epochs, _COUNT),
@@ -216,7 +219,7 @@ class SgdSettings:
 
     @property
     def momentum_keys(self) -> list[str]:
-        """The momentum keys that were given."""
+        """List the momentum keys that were given."""
         return _given(
             momentumPerMB=self.momentum_per_mb,
             momentumPerSample=self.momentum_per_sample,
@@ -229,7 +232,9 @@ class SgdSettings:
             learningRatesPerSample=self.learning_rates_per_sample,
             cyclicalRate=self.cyclical_rate,
         )
-        if not rate_keys:
+        if self.optimizer_options and not self.optimizer:
+            yield "SGD.optimizerOptions needs SGD.optimizer, as in SGD.optimizer=optax.adamw"
+        if not (rate_keys or self.optimizer):
             yield "no learning rate: set SGD.learningRatesPerMB, learningRatesPerSample or cyclicalRate"
         for keys in (rate_keys, self.momentum_keys):
             if len(keys) > 1:
@@ -237,7 +242,7 @@ class SgdSettings:
         if 0 < self.epoch_size < (largest := max(self.minibatch_size.values)):
             yield (
                 f"SGD.epochSize ({self.epoch_size}) is below SGD.minibatchSize ({largest}): "
-                "raise it, or use 0 for one sweep of the data"
+                "raise it, or use 0 for one pass over the data"
             )
-        if self.weight_decay and self.grad_update_type not in ADAM_FAMILY:
+        if self.weight_decay and self.grad_update_type not in ADAM_FAMILY and not self.optimizer:
             yield "SGD.weightDecay needs SGD.gradUpdateType=Adam or Muon; the others have SGD.L2RegWeight"
