@@ -1,27 +1,46 @@
-"""What the user sees while a job runs: bars on a terminal, and plain lines anywhere else."""
+"""A running job shows bars in a terminal or a notebook, and plain lines anywhere else."""
 
+import logging
+import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
+from typing import Any
 
 import rich.progress
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from senone.cli.remarks import remarks_shown
 from senone.core.progress import Advance, Progress
 
 _SECONDS_BETWEEN_LINES = 20
 _SECONDS_WORTH_A_LINE = 1
+_SECONDS_BETWEEN_NOTEBOOK_BARS = 0.5
+_NOTEBOOK_BAR_WIDTH = 25
 
 
 class ConsoleProgress(Progress):
     def __init__(self, quiet: bool = False) -> None:
-        self._console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, quiet=quiet)
+        self._in_notebook, self._drawn = Console().is_jupyter, ""
+        self._console = self._new_console(markup=False, emoji=False, soft_wrap=True, quiet=quiet)
+
+    def _new_console(self, **options: Any) -> Console:
+        """In a notebook, Rich would make each line a block of HTML, or else take it for a terminal."""
+        is_terminal = False if self._in_notebook else None
+        return Console(force_jupyter=False, force_terminal=is_terminal, highlight=False, **options)
 
     def say(self, text: str = "") -> None:
+        self.redraw()
         self._console.print(text)
+
+    def redraw(self, bar: str = "") -> None:
+        """Write over a notebook's bar. A notebook knows the carriage return, but cannot move the cursor."""
+        if (bar or self._drawn) and not self._console.quiet:
+            print(f"\r{bar:{len(self._drawn)}}", end="" if bar else "\r", flush=True)
+        self._drawn = bar
 
     def table(
         self, header: Sequence[str], rows: Sequence[Sequence[str]], is_text: Sequence[bool] = ()
@@ -33,7 +52,7 @@ class ConsoleProgress(Progress):
             table.add_column(Text(title), justify="left" if is_left else "right", no_wrap=True)
         for row in rows:
             table.add_row(*map(Text, row))
-        Console(width=100_000).print(table)  # a narrow window must wrap figures, never cut them
+        self._new_console(width=100_000).print(table)  # a narrow window must wrap figures, never cut them
 
     @contextmanager
     def task(self, title: str, total: int) -> Iterator[Advance]:
@@ -60,21 +79,50 @@ class ConsoleProgress(Progress):
 
     @contextmanager
     def _lines(self, title: str, total: int) -> Iterator[Advance]:
+        """Say now and then how far a task is. In a notebook, each such line is drawn over the last."""
         began = said = time.perf_counter()
-        done = 0
+        done, pause = 0, _SECONDS_BETWEEN_NOTEBOOK_BARS if self._in_notebook else _SECONDS_BETWEEN_LINES
 
         def advance(units: int) -> None:
             nonlocal done, said
             done, now = done + units, time.perf_counter()
-            if 0 < done < total and now - said > _SECONDS_BETWEEN_LINES:
-                said = now
-                self.say(f"{title}: {done / total:.0%}, {clock((now - began) * (total - done) / done)} left")
+            if 0 < done < total and now - said > pause:
+                said, state = now, f"{done / total:.0%}, {clock((now - began) * (total - done) / done)} left"
+                if self._in_notebook:
+                    bar = "█" * (_NOTEBOOK_BAR_WIDTH * done // total)
+                    self.redraw(f"{title} {bar:░<{_NOTEBOOK_BAR_WIDTH}} {state}")
+                else:
+                    self.say(f"{title}: {state}")
 
-        yield advance
+        try:
+            yield advance
+        finally:
+            self.redraw()
+
+
+@contextmanager
+def showing_progress(quiet: bool = False) -> Iterator[ConsoleProgress]:
+    """Show bars and senone's remarks to a Python caller, whose logging is as it was afterwards.
+
+    A remark that one of the caller's own handlers puts on the screen is not printed a second time.
+    """
+    console, logger = ConsoleProgress(quiet), logging.getLogger("senone")
+    screens = (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__)
+    handlers = [*logger.handlers, *(logging.root.handlers if logger.propagate else ())]
+    shown_from = [each.level for each in handlers if getattr(each, "stream", each) in screens]
+
+    def admit(record: logging.LogRecord) -> bool:
+        console.redraw()
+        is_shown = any(record.levelno >= level for level in shown_from)
+        return not is_shown and (record.levelno >= logging.WARNING or not quiet)
+
+    with remarks_shown(admit):
+        yield console
 
 
 def clock(seconds: float) -> str:
-    """
+    """Write a duration as a clock shows it.
+
     >>> clock(75.2), clock(3700)
     ('1:15', '1:01:40')
     """

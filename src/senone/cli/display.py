@@ -1,4 +1,4 @@
-"""Epoch lines and result tables."""
+"""This module writes epoch lines and result tables."""
 
 from collections.abc import Mapping, Sequence
 from itertools import groupby
@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 
 
 def criteria_text(loss: float, error: float | None) -> str:
-    """
+    """Write a loss, and the error if there is one.
+
     >>> criteria_text(1.23456, 0.4), criteria_text(33.28, None)
     ('loss 1.2346, error 40.00%', 'loss 33.2800')
     """
@@ -66,7 +67,7 @@ def _show_error_rates(console: ConsoleProgress, figures: Mapping[str, Any], rate
 
 
 def show_comparison(console: ConsoleProgress, comparisons: Sequence["Comparison"], alignments: str) -> None:
-    """An epoch a row: each of our figures, CNTK's, and the difference."""
+    """Show a row for each epoch, with our figures, CNTK's, and the difference."""
     columns = list(dict.fromkeys(each.column for each in comparisons))
     rows = []
     for epoch, group in groupby(comparisons, key=lambda each: each.epoch):
