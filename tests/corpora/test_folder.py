@@ -4,7 +4,8 @@ import shutil
 import pytest
 
 from senone.core.errors import SenoneError
-from senone.corpora.load import SAMPLE_FOLDER, load_corpus
+from senone.corpora.bundled_sample import SAMPLE_FOLDER
+from senone.corpora.load import load_corpus
 from senone.corpora.settings import CorpusName, CorpusSettings, TimeUnit
 from senone.formats.audio import read_audio
 from senone.formats.label_file import LabelFormat
@@ -204,7 +205,7 @@ def test_the_bundled_sample():
     ("keys", "message"),
     [
         ({"name": CorpusName.TIMIT}, "corpus=timit needs corpus.root"),
-        ({"root": SAMPLE_FOLDER}, "corpus.root does not apply to corpus=sample"),
+        ({"root": SAMPLE_FOLDER}, "corpus.root does not apply to corpus.name=sample"),
         ({"name": CorpusName.FOLDER, "include_sa": True}, "corpus.includeSA does not apply"),
         ({"name": CorpusName.FOLDER, "transcripts": ("a",)}, "go together"),
         ({"name": CorpusName.FOLDER, "mlf": ("a",), "time_unit": TimeUnit.HTK}, "from one place"),

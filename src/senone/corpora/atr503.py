@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from senone.core.progress import Progress
 from senone.core.segment import TICKS_PER_SECOND
 from senone.corpora.corpus import Corpus, Utterance, phones_of
 from senone.corpora.pairing import checked_pairs, utterance_keys
-from senone.corpora.settings import CorpusSettings, TimeUnit
+from senone.corpora.settings import RootedSettings, TimeUnit
 from senone.corpora.splits import Split, split_corpus
 from senone.corpora.utterances import Draft, UtteranceReader
 from senone.corpora.walk import Found, files_below, files_in
@@ -27,33 +28,43 @@ KNOWN_PHONES = frozenset(["A", "E", "a", "ch", "cl", "e", "h", "i", "o", "s", "s
 """Those that the published recipe shows. Its full list is not public."""
 
 
-def load_atr503(root: Path, settings: CorpusSettings, progress: Progress, faults: Faults) -> Corpus:
-    raw = RawFormat(settings.sample_rate or RATE, "big")
-    files = files_below(root, (".ad", ".lab"))
-    audio = [file for file in files if file.suffix == ".ad"]
-    if not audio:
-        raise InputError(root, "no ATR503 here: found no audio files such as speech/a01.ad below it")
-    labels = files_in(root, settings.label_folder or LABEL_FOLDER, files, (".lab",))
-    remarks: list[str] = []
-    pairs = checked_pairs(root, audio, labels, settings.partial, faults, remarks)
-    unit = settings.time_unit or _infer_unit(pairs, raw)
-    how = "set by corpus.timeUnit" if settings.time_unit else "inferred; corpus.timeUnit overrides it"
-    remarks.append(f"The labels' time unit is {unit.value} ({how}).")
-    keys = utterance_keys([recording for recording, _ in pairs])
-    drafts = [
-        Draft(key, AudioSource(Path(recording.path), raw), place, partial(_read_lab, place.path, unit))
-        for key, (recording, place) in sorted(zip(keys, pairs, strict=True))
-    ]
-    utterances = UtteranceReader(progress, faults, remarks).read(drafts, raw.rate)
+@dataclass(frozen=True, kw_only=True)
+class Atr503Settings(RootedSettings):
+    label_folder: Path | None = None
+    """The label files are here, from the root. The default is `label/monophone/old`."""
+    time_unit: TimeUnit | None = None
+    """The labels' times are in this unit. By default it is inferred."""
 
-    phones = phones_of(utterances)
-    if len(utterances) == NUM_UTTERANCES and KNOWN_PHONES.issubset(phones):
-        name = "non-standard ATR503 (own lists)" if settings.has_lists else "ATR503"
-    else:
-        name = f"{len(utterances)} utterances in ATR503's layout (not ATR503)"
-        remarks.append(f"ATR503 has {NUM_UTTERANCES} utterances with Japanese phones; this corpus differs.")
-    split = split_corpus(utterances, settings, remarks) if settings.has_lists else published_split(utterances)
-    return Corpus(name, *split, phones, remarks=tuple(remarks))
+    def load(self, progress: Progress, faults: Faults) -> Corpus:
+        root = self.folder
+        raw = RawFormat(self.sample_rate or RATE, "big")
+        files = files_below(root, (".ad", ".lab"))
+        audio = [file for file in files if file.suffix == ".ad"]
+        if not audio:
+            raise InputError(root, "no ATR503 here: found no audio files such as speech/a01.ad below it")
+        labels = files_in(root, self.label_folder or LABEL_FOLDER, files, (".lab",))
+        remarks: list[str] = []
+        pairs = checked_pairs(root, audio, labels, self.partial, faults, remarks)
+        unit = self.time_unit or _infer_unit(pairs, raw)
+        how = "set by corpus.timeUnit" if self.time_unit else "inferred; corpus.timeUnit overrides it"
+        remarks.append(f"The labels' time unit is {unit.value} ({how}).")
+        keys = utterance_keys([recording for recording, _ in pairs])
+        drafts = [
+            Draft(key, AudioSource(Path(recording.path), raw), place, partial(_read_lab, place.path, unit))
+            for key, (recording, place) in sorted(zip(keys, pairs, strict=True))
+        ]
+        utterances = UtteranceReader(progress, faults, remarks).read(drafts, raw.rate)
+
+        phones = phones_of(utterances)
+        if len(utterances) == NUM_UTTERANCES and KNOWN_PHONES.issubset(phones):
+            name = "non-standard ATR503 (own lists)" if self.has_lists else "ATR503"
+        else:
+            name = f"{len(utterances)} utterances in ATR503's layout (not ATR503)"
+            remarks.append(
+                f"ATR503 has {NUM_UTTERANCES} utterances with Japanese phones; this corpus differs."
+            )
+        split = split_corpus(utterances, self, remarks) if self.has_lists else published_split(utterances)
+        return Corpus(name, *split, phones, remarks=tuple(remarks))
 
 
 def published_split(utterances: Sequence[Utterance]) -> Split:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from senone.core.progress import Progress
 from senone.core.resources import RECIPES
 from senone.core.segment import Transcription
 from senone.corpora.corpus import Corpus, Utterance
-from senone.corpora.settings import CorpusSettings
+from senone.corpora.settings import RootedSettings
 from senone.corpora.splits import Split, split_corpus, split_every_tenth
 from senone.corpora.utterances import Draft, UtteranceReader
 from senone.corpora.walk import AUDIO_SUFFIXES, Found, files_below, one_per_recording
@@ -62,55 +63,63 @@ def spelt_as_cntk(segments: Transcription) -> Transcription:
     return tuple(segment._replace(name="axh") if segment.name == "ax-h" else segment for segment in segments)
 
 
-def load_timit(root: Path, settings: CorpusSettings, progress: Progress, faults: Faults) -> Corpus:
-    remarks: list[str] = []
-    rate = settings.sample_rate or RATE
-    audio, labels = _find(root, settings.include_sa, faults, remarks)
-    names = sorted(audio.keys() | labels.keys())
-    if lacks := _departures(names, settings.include_sa):
-        if not settings.partial:
-            cause = f"this is not the complete TIMIT: {'; '.join(lacks)}"
-            faults.add(InputError(root, f"{cause}. To use it as it is, set corpus.partial=true"))
-        remarks.append(f"This is not the complete TIMIT: {'; '.join(lacks)}.")
-    set_of = {name.key: name.standard_set for name in names}
-    has_standard_sets = set(set_of.values()) >= set(Split._fields) and not settings.has_lists
-    drafts = []
-    for name in names:
-        if name not in labels:
-            faults.add(_lone(audio[name], "labels", ".phn"))
-        elif name not in audio:
-            faults.add(_lone(labels[name], "audio", ".wav"))
-        elif set_of[name.key] or not has_standard_sets:
-            source, read = AudioSource(Path(audio[name].path)), partial(_read_phn, labels[name].path)
-            drafts.append(Draft(name.key, source, labels[name], read, name.speaker, name.region))
-    utterances = UtteranceReader(progress, faults, remarks).read(drafts, rate, set(timit_phones()))
+@dataclass(frozen=True, kw_only=True)
+class TimitSettings(RootedSettings):
+    include_sa: bool = False
+    """Keep the two SA sentences, which every speaker reads. The results are then marked."""
 
-    if settings.has_lists:
-        split = split_corpus(utterances, settings, remarks)
-    elif has_standard_sets:
-        split = Split(*(_members(utterances, set_of, set_name) for set_name in Split._fields))
-    else:
-        split = split_every_tenth(utterances)
-        held_out = (first_few(sorted({each.speaker for each in part})) for part in (split.dev, split.test))
-        remarks.append("It is split by speaker: dev is {}, and test is {}.".format(*held_out))
-    marks = {
-        "partial": bool(lacks),
-        "with SA": settings.include_sa,
-        "own lists": settings.has_lists,
-        f"{rate} Hz": rate != RATE,
-    }
-    odd = ", ".join(mark for mark, applies in marks.items() if applies)
-    if odd:
-        remarks.append("These results do not compare with published TIMIT figures.")
-    title = f"non-standard TIMIT ({odd})" if odd else "TIMIT"
-    return Corpus(
-        title,
-        *split,
-        timit_phones(),
-        is_standard_timit=not odd,
-        has_timit_phones=True,
-        remarks=tuple(remarks),
-    )
+    def load(self, progress: Progress, faults: Faults) -> Corpus:
+        root = self.folder
+        remarks: list[str] = []
+        rate = self.sample_rate or RATE
+        audio, labels = _find(root, self.include_sa, faults, remarks)
+        names = sorted(audio.keys() | labels.keys())
+        if lacks := _departures(names, self.include_sa):
+            if not self.partial:
+                cause = f"this is not the complete TIMIT: {'; '.join(lacks)}"
+                faults.add(InputError(root, f"{cause}. To use it as it is, set corpus.partial=true"))
+            remarks.append(f"This is not the complete TIMIT: {'; '.join(lacks)}.")
+        set_of = {name.key: name.standard_set for name in names}
+        has_standard_sets = set(set_of.values()) >= set(Split._fields) and not self.has_lists
+        drafts = []
+        for name in names:
+            if name not in labels:
+                faults.add(_lone(audio[name], "labels", ".phn"))
+            elif name not in audio:
+                faults.add(_lone(labels[name], "audio", ".wav"))
+            elif set_of[name.key] or not has_standard_sets:
+                source, read = AudioSource(Path(audio[name].path)), partial(_read_phn, labels[name].path)
+                drafts.append(Draft(name.key, source, labels[name], read, name.speaker, name.region))
+        utterances = UtteranceReader(progress, faults, remarks).read(drafts, rate, set(timit_phones()))
+
+        if self.has_lists:
+            split = split_corpus(utterances, self, remarks)
+        elif has_standard_sets:
+            split = Split(*(_members(utterances, set_of, set_name) for set_name in Split._fields))
+        else:
+            split = split_every_tenth(utterances)
+            held_out = (
+                first_few(sorted({each.speaker for each in part})) for part in (split.dev, split.test)
+            )
+            remarks.append("It is split by speaker: dev is {}, and test is {}.".format(*held_out))
+        marks = {
+            "partial": bool(lacks),
+            "with SA": self.include_sa,
+            "own lists": self.has_lists,
+            f"{rate} Hz": rate != RATE,
+        }
+        odd = ", ".join(mark for mark, applies in marks.items() if applies)
+        if odd:
+            remarks.append("These results do not compare with published TIMIT figures.")
+        title = f"non-standard TIMIT ({odd})" if odd else "TIMIT"
+        return Corpus(
+            title,
+            *split,
+            timit_phones(),
+            is_standard_timit=not odd,
+            has_timit_phones=True,
+            remarks=tuple(remarks),
+        )
 
 
 def _members(

@@ -1,6 +1,6 @@
 """The 39 features of the published ATR503 recipe, as librosa 0.8 computes them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 
 import numpy as np
@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from senone.core.errors import SenoneError
 from senone.core.segment import TICKS_PER_SECOND
+from senone.features.front_end import FrontEnd
 from senone.features.resampling import resampled
 from senone.features.spectra import FilterBank, cosine_basis, frame_blocks, triangles
 from senone.features.threads import serial_product
 from senone.formats.audio import Audio
-from senone.formats.parameter_kind import USER, ParameterKind
 
 RATE_HZ = 16000
 
@@ -25,12 +25,13 @@ _SAVITZKY_GOLAY = (_LAGS / 60, (3 * _LAGS**2 - 20) / 462)  # the first and the s
 
 
 @dataclass(frozen=True)
-class AtrFrontEnd:
+class AtrFrontEnd(FrontEnd):
     """13 MFCCs of 128 ms windows centred every `hop_samples`, with two derivatives, of audio at 16 kHz.
 
     Audio at any other rate is converted first.
     """
 
+    type: str = field(default="atr", kw_only=True, repr=False)  # As a default, it is in no folder's name.
     hop_samples: int = 160
     num_chans: int = 128
 
@@ -39,10 +40,6 @@ class AtrFrontEnd:
             raise SenoneError(f"hopSamples must be from 1 to {_WINDOW}, not {self.hop_samples}")
         if not _NUM_CEPSTRA <= self.num_chans <= _WINDOW // 2:
             raise SenoneError(f"NUMCHANS must be from {_NUM_CEPSTRA} to {_WINDOW // 2}, not {self.num_chans}")
-
-    @property
-    def kind(self) -> ParameterKind:
-        return USER
 
     @property
     def dim(self) -> int:

@@ -12,6 +12,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from senone.core.errors import SenoneError
 from senone.core.segment import TICKS_PER_SECOND
+from senone.features.front_end import FrontEnd
 from senone.features.linear_prediction import (
     autocorrelation,
     levinson_durbin,
@@ -40,7 +41,7 @@ _CEPSTRAL_BASES = ("MFCC", "PLP", "LPCEPSTRA")
 
 
 @dataclass(frozen=True)
-class HtkFrontEnd(Differences):
+class HtkFrontEnd(Differences, FrontEnd):
     """The fields are HCopy's keys, with its defaults where it has any. Times are in units of 100 ns.
 
     >>> front_end = HtkFrontEnd("MFCC_0_D_A", window_size=250_000)
@@ -113,6 +114,19 @@ class HtkFrontEnd(Differences):
     @property
     def period_100ns(self) -> int:
         return int(self.target_rate)
+
+    @property
+    def window_100ns(self) -> int:
+        return int(self.window_size)
+
+    def in_step_with(self, leader: FrontEnd) -> FrontEnd:
+        """A front end with the default frame shift follows the leader's."""
+        if self.target_rate != HtkFrontEnd.target_rate:
+            return self
+        if isinstance(leader, HtkFrontEnd):
+            return replace(self, target_rate=leader.target_rate)
+        # Only the ATR503 front end's own MFCCs have its frames.
+        return leader if (leader.type, self.kind.base) == ("atr", "MFCC") else self
 
     def num_frames(self, num_samples: int, rate: int) -> int:
         window, shift = self._window_and_shift(self.source_rate or TICKS_PER_SECOND / rate)

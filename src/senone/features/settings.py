@@ -52,7 +52,7 @@ def settings_from_config(kind: type[Settings], config: HtkConfig, **overrides: A
     values: dict[str, Any] = {}
     with Faults() as faults:
         for field in fields(kind):  # type: ignore[arg-type]
-            if htk_key(field.name) in config.entries:
+            if htk_key(field.name) in config.entries and field.name != "type":  # which is not HTK's
                 parse: Any = field.type if field.type in (bool, int, str) else float
                 with faults.caught():
                     values[field.name] = config.get(htk_key(field.name), parse, None)

@@ -8,7 +8,7 @@ from senone.core.errors import SenoneError
 from senone.corpora.corpus import Corpus
 from senone.corpora.settings import CorpusSettings
 from senone.features.atr_front_end import AtrFrontEnd
-from senone.features.htk_front_end import HtkFrontEnd
+from senone.features.front_end import FrontEndSettings as FrontEndSettings
 from senone.features.quantisation import CodebookSettings
 from senone.hmm.settings import MonophoneSettings
 from senone.pipeline.decoding_settings import DecodingMethod, DecodingSettings
@@ -18,8 +18,6 @@ from senone.scoring import alignment
 from senone.scoring.protocols import Protocol
 from senone.training.settings import TrainingSettings
 from senone.training.task import inputs_and_outputs
-
-FrontEndSettings = HtkFrontEnd | AtrFrontEnd
 
 REGIONS_STREAM = "regions"
 
@@ -124,7 +122,7 @@ class TrainJob(TrainingSettings, Job):
                 object.__setattr__(self, name, block.fitted(self.frame_dim))
 
     def frame_dim(self, stream: str) -> int | None:
-        """The result is the width of a stream's features, or None if its files do not tell."""
+        """Give the width of a stream's features, or None if its files do not tell."""
         features = self.reader.feature_streams.get(stream)
         return first_file_dim(features, self.reader.path_map) if features else None
 
@@ -165,7 +163,7 @@ class NetworkExperiment(TrainJob, Experiment):
     """The table in `recipes/timit/published` that a run on standard TIMIT is shown beside."""
 
     def __post_init__(self) -> None:
-        in_step = {name: _in_step(each, self.features) for name, each in self.stream_features.items()}
+        in_step = {name: each.in_step_with(self.features) for name, each in self.stream_features.items()}
         if self.reader.feature_streams.keys() - in_step.keys():  # else no stream takes `features`
             object.__setattr__(self, "stream_features", in_step)
         super().__post_init__()
@@ -202,21 +200,12 @@ class NetworkExperiment(TrainJob, Experiment):
             for name in (name for name in inputs if name in streams and getattr(block, "bands", 0)):
                 width = self.frame_dim(name)
                 if width * (sum(context_of(name, streams[name], width, "this recipe")) + 1) % block.bands:
-                    if block.bands != self.features.num_chans:
+                    if block.bands != getattr(self.features, "num_chans", None):
                         raise SenoneError(
                             f"{key}.bands is {block.bands}, which does not divide the {width} values of "
                             f"{name}; set it to the number of filter-bank channels"
                         )
                     object.__setattr__(self, key, replace(block, **changes))
-
-
-def _in_step(front_end: FrontEndSettings, leader: FrontEndSettings) -> FrontEndSettings:
-    """All streams need the same frames, so one with the default frame shift follows `features`."""
-    if isinstance(front_end, AtrFrontEnd) or front_end.target_rate != HtkFrontEnd.target_rate:
-        return front_end
-    if isinstance(leader, HtkFrontEnd):
-        return replace(front_end, target_rate=leader.target_rate)
-    return leader if front_end.kind.base == "MFCC" else front_end  # only its own MFCCs have its frames
 
 
 @dataclass(frozen=True, kw_only=True)
