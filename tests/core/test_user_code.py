@@ -168,6 +168,14 @@ def test_a_scripts_class_may_move_to_a_module(tmp_path, monkeypatch):
     assert resolve(path) is sys.modules["moved_lab"].Net
 
 
+def test_a_package_of_another_environment_is_a_library(tmp_path, monkeypatch):
+    (folder := tmp_path / "site-packages").mkdir()
+    (folder / "borrowed.py").write_text("def layer(x): return x\n")
+    monkeypatch.syspath_prepend(folder)
+    layer = importlib.import_module("borrowed").layer
+    assert list(source_files(name_of(lambda x: layer(x)))) == ["test_user_code.py"]
+
+
 def test_optax_needs_naming_too(monkeypatch):
     with pytest.raises(SenoneError, match=r"add SGD\.optimizer=optax\.adam to the command"):
         require_trust("optax.adam", "optax.adamw", "recipe.yaml", "SGD.optimizer")

@@ -2,15 +2,19 @@
 
 import re
 import sys
+from functools import partial
 from pathlib import Path
 
 import jax
 import numpy as np
 import pytest
+from flax import nnx
 
 from senone.core.errors import SenoneError
+from senone.core.user_code import name_of
 from senone.nets.forward_pass import ForwardPass
 from senone.nets.network import Network
+from senone.nets.plugin import Plugin
 from senone.nets.settings import ModelSettings
 from tests.support.networks import parameters_of, to_grid, to_rows, utterance_masks
 from tests.support.reference import assert_close
@@ -82,3 +86,15 @@ def test_a_module_that_leaves_a_carry_counts_as_recurrent():
 def test_a_module_that_does_not_fit_is_explained(path, options, message):
     with pytest.raises(SenoneError, match=message):
         build(path, **options)
+
+
+def test_a_partial_of_a_local_class_is_built_with_its_arguments():
+    class Local(nnx.Module):
+        def __init__(self, input_dim, rngs, width, more):
+            self.layer = nnx.Linear(input_dim, width + more, rngs=rngs)
+
+        def __call__(self, x, forward_pass):
+            return self.layer(x)
+
+    settings = ModelSettings(type=name_of(partial(Local, width=3)), options={"more": "4"})
+    assert Plugin(settings, [5], seed=0).output_dim == 7

@@ -6,7 +6,6 @@ numbers and the rest of a script do not count. A library's function or class cou
 
 import dis
 import hashlib
-import site
 import sys
 import sysconfig
 from bisect import bisect_left
@@ -21,20 +20,22 @@ import numpy as np
 
 _LAYOUT = {"NOP", "RESUME", "EXTENDED_ARG", "PUSH_NULL", "COPY_FREE_VARS"}
 """These instructions come and go with the code around a definition."""
+_FRAMEWORKS = ("senone", "jax", "jaxlib", "flax", "optax", "numpy")
+"""These are libraries even when they run from a checkout."""
 _BOOKKEEPING = ("__", "_abc_", "_pytree__")
 """Python and Flax add attributes with these prefixes to a class."""
 
 
 def is_installed(path: Path) -> bool:
-    libraries = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
-    return not path.is_absolute() or any(map(path.is_relative_to, libraries))
+    in_packages = {"site-packages", "dist-packages"} & set(path.parts)
+    return not path.is_absolute() or bool(in_packages) or path.is_relative_to(sysconfig.get_path("stdlib"))
 
 
 def is_library(module: str) -> bool:
     if module == "__main__" or module not in sys.modules:
         return False
     file = vars(sys.modules[module]).get("__file__") or ""
-    return module.partition(".")[0] == "senone" or is_installed(Path(file))
+    return module.partition(".")[0] in _FRAMEWORKS or is_installed(Path(file))
 
 
 class Behaviour:

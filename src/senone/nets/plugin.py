@@ -12,10 +12,10 @@ from flax import nnx
 from senone.core.errors import SenoneError
 from senone.core.user_code import TRUST_VARIABLE, is_trusted, resolve, typed_options  # noqa: F401
 from senone.nets.batch_norm import pool_batch_statistics
+from senone.nets.encoders.module import ModuleSettings
 from senone.nets.forward_pass import ForwardPass
 from senone.nets.module_state import as_arrays, kept_form, move_streams, own_form
 from senone.nets.reach import reach_of
-from senone.nets.settings import ModelSettings
 
 _PROBE_GRID = (16, 2)
 _LASTING = nnx.Not(nnx.Any(nnx.Param, nnx.RngState, nnx.Intermediate))
@@ -29,10 +29,10 @@ class Plugin(nnx.Module):
     evaluation mode, and only a training pass changes the module's variables.
     """
 
-    def __init__(self, settings: ModelSettings, input_dims: Sequence[int], seed: int) -> None:
+    def __init__(self, settings: ModuleSettings, input_dims: Sequence[int], seed: int) -> None:
         module_class, input_dim = _import_class(settings.type), sum(input_dims)
-        fixed = partial(module_class)  # a partial of a partial is flattened, so `func` is the class
-        initialise = partial(fixed.func.__init__, None, *fixed.args, **fixed.keywords)  # type: ignore[misc]
+        fixed: Any = partial(module_class)  # nested partials are flattened, so `func` is the class
+        initialise = partial(fixed.func.__init__, None, *fixed.args, **fixed.keywords)
         try:
             arguments = {"rngs": nnx.Rngs(seed), **typed_options(initialise, settings.options)}
             inspect.signature(initialise).bind(input_dim, **arguments)

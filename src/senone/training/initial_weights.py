@@ -1,6 +1,7 @@
 """With `init=RUN`, training starts from the weights of another run."""
 
 import logging
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ _FOR_NEW_WEIGHTS = ("model.init", "model.initValueScale")
 """These keys may differ, because they only say how a new layer is drawn."""
 
 
-def started_from(network: Network, task: Task, run: Path, trust: Any = ()) -> Network:
+def started_from(network: Network, task: Task, run: Path, trust: Collection[Any] = ()) -> Network:
     """Put the encoder and the input statistics of `run` into the new `network` of `task`, and return it.
 
     An output layer is taken too if it is for the same labels. The priors stay those of the new data.
