@@ -14,6 +14,7 @@ from jax import lax
 
 from senone.core.errors import SenoneError
 from senone.core.plain import from_plain
+from senone.criteria.cross_entropy import CrossEntropy
 from senone.formats.parameter_file import read_frames, write_parameters
 from senone.formats.parameter_kind import USER
 from senone.nets.forward_pass import ForwardPass
@@ -22,7 +23,6 @@ from senone.pipeline.export.network import network_as_onnx
 from senone.pipeline.export.program import any_length, onnx_model
 from senone.reader.settings import ReaderSettings
 from senone.training.objective import build_network
-from senone.training.settings import Criterion, Output
 from senone.training.stored_model import Model
 from senone.training.task import Stream, Task
 from tests.support.commands import fails, senone
@@ -91,7 +91,7 @@ def random_model(settings, monkeypatch):
         "labels": Stream(3, labels=("a", "b", "c")),
     }
     reader = ReaderSettings(frame_mode=model.type == "dnn")
-    task = Task(model, 0, streams, ("features",), {"labels": Output(Criterion.CROSS_ENTROPY)}, reader)
+    task = Task(model, 0, streams, ("features",), {"labels": CrossEntropy()}, reader)
     network, rng = build_network(task), np.random.default_rng(0)
     shaken = jax.tree.map(
         lambda x: (np.asarray(x) + rng.normal(0, 0.2, x.shape)).astype(x.dtype), nnx.state(network)

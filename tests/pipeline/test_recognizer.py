@@ -12,9 +12,9 @@ from senone import SenoneError
 from senone.core.progress import SILENT
 from senone.features.resampling import resampled
 from senone.formats.audio import Audio, AudioSource
-from senone.pipeline import utterance_scores
 from senone.pipeline.feature_stage import feature_frames
 from senone.pipeline.stored_system import open_system
+from senone.training import inference
 from tests.support.corpora import RATE, tone_utterance, wav_bytes, write
 from tests.support.stored_runs import CTC, DNN, GMM, opened, segments_in, segments_of
 
@@ -116,7 +116,7 @@ def test_windows_over_a_long_recording_join_up(monkeypatch):
     samples = np.tile(SAMPLES, 7)
     whole = opened(CTC).scores(samples, RATE)
     for name, frames in (("MAX_WHOLE_FRAMES", 0), ("_WINDOW_FRAMES", 144), ("_MARGIN_FRAMES", 120)):
-        monkeypatch.setattr(utterance_scores, name, frames)
+        monkeypatch.setattr(inference, name, frames)
     np.testing.assert_allclose(opened(CTC).scores(samples, RATE), whole, atol=0.05)
 
 

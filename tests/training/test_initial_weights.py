@@ -9,11 +9,11 @@ from flax import nnx
 
 from senone.core.errors import InputError
 from senone.core.plain import from_plain
+from senone.criteria.criterion import Criterion
 from senone.nets.settings import ModelSettings
 from senone.reader.settings import ReaderSettings
 from senone.training.initial_weights import started_from
 from senone.training.objective import build_network
-from senone.training.settings import Criterion, Output
 from senone.training.stored_model import Model, named_arrays
 from senone.training.task import Stream, Task
 
@@ -35,7 +35,7 @@ OWN = {"type": f"{__name__}.Normed"}
 def task_of(model=DNN, features=FEATURES, input_name="features", **labels):
     labels = labels or {"labels": "abc"}
     streams = {name: Stream(len(each), labels=tuple(each)) for name, each in labels.items()}
-    outputs = dict.fromkeys(labels, Output(Criterion.CROSS_ENTROPY))
+    outputs = dict.fromkeys(labels, Criterion("CrossEntropyWithSoftmax"))
     model = from_plain(ModelSettings, model)
     return Task(model, 0, {input_name: features, **streams}, (input_name,), outputs, ReaderSettings())
 

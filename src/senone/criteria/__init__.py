@@ -1,1 +1,1 @@
-"""What a network learns by: each criterion's loss, error count and checks, and how its output is decoded."""
+"""The criteria say what a network learns from each output stream. Importing one does not load JAX."""

@@ -9,6 +9,7 @@ from senone.core.files import write_text
 from senone.core.inputs import check_planned_outputs, guarding_inputs, note_input, plan_output
 from senone.core.plain import flattened, folded, to_plain
 from senone.core.progress import SILENT, Progress
+from senone.core.user_code import require_trust, resolve
 from senone.formats.parameter_file import holds_audio, write_parameters
 from senone.formats.parameter_kind import USER
 from senone.formats.scp import read_path_list
@@ -17,8 +18,9 @@ from senone.pipeline.action_settings import CvJob, EvalJob, WriteJob, WriterStre
 from senone.reader.dataset import Dataset, index_dataset
 from senone.reader.settings import ReaderSettings
 from senone.runtime import devices
-from senone.training.evaluation import SCALED_LOG_LIKELIHOOD, Evaluator, find_node
+from senone.training.evaluation import Evaluator
 from senone.training.file_names import stored_epochs
+from senone.training.inference import SCALED_LOG_LIKELIHOOD, Inference, find_node
 from senone.training.stored_model import Model
 from senone.training.tally import Tally
 from senone.training.task import Task, check_streams
@@ -80,11 +82,11 @@ def write_nodes(job: WriteJob, progress: Progress = SILENT) -> dict[str, Path]:
     lists = [scp_file for node, (scp_file, _) in plans.items() if folded(node) not in writer]
     check_written_files([*lists, *(path for _, paths in plans.values() for path in paths)])
 
-    evaluator = Evaluator(model.task, dataset, job.precision)
+    inference = Inference(model.task, model.network, job.precision)
     period = dataset.primary.period_100ns * model.task.model.frame_stride
     for node, (scp_file, paths) in plans.items():
         with progress.task(f"Writing {node}", dataset.num_frames) as advance:
-            for path, values in zip(paths, evaluator.values(model.network, node, advance), strict=True):
+            for path, values in zip(paths, inference.values(dataset, node, advance), strict=True):
                 write_parameters(path, values, period, USER)
         if folded(node) not in writer:
             lines = zip(dataset.keys, paths, dataset.lengths, strict=True)
@@ -110,6 +112,9 @@ def _dataset(reader: ReaderSettings, task: Task) -> Dataset:
 
 
 def _labelled_evaluator(job: EvalJob, task: Task, progress: Progress) -> Evaluator:
+    for path in task.user_paths:
+        require_trust(path, job.trust, job.model_path)
+        resolve(path)
     dataset = _dataset(action_reader(job, task, (*task.inputs, *task.outputs), progress), task)
     return Evaluator(task, alignable(task, dataset, "validation"), job.precision)
 

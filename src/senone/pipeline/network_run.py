@@ -29,7 +29,7 @@ from senone.runtime import devices
 from senone.training.checkpoints import EpochRecord
 from senone.training.checks import index_sets
 from senone.training.file_names import MODEL_FILE
-from senone.training.settings import Criterion, FinalEpoch
+from senone.training.settings import FinalEpoch
 from senone.training.stored_model import DECODER, FRONT_ENDS, PRECISION, SAMPLE_RATE, Model
 from senone.training.train import Trained, train
 from senone.training.trainer import OnEpoch, ignore_epoch
@@ -154,9 +154,9 @@ def _decoder(settings: NetworkExperiment, trained: Trained) -> Decoder | None:
     output, labels = task.outputs[task.first_output], trained.dataset.labels.get(task.first_output)
     if labels is None or task.first_output == REGIONS_STREAM:
         return None
-    if output.criterion is Criterion.CTC:
+    if output.blank is not None:
         sentences = (runs.ids.tolist() for runs in labels.utterances)
-        return Decoder.for_ctc(labels.names, output.blank_token_id, sentences, settings.decoding)
+        return Decoder.for_ctc(labels.names, output.blank, sentences, settings.decoding)
     alignments = (
         list(zip(runs.ids.tolist(), np.diff(runs.ends, prepend=0).tolist(), strict=True))
         for runs in labels.utterances

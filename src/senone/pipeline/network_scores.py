@@ -21,8 +21,7 @@ from senone.pipeline.settings import FrontEndSettings
 from senone.reader.dataset import index_dataset
 from senone.reader.settings import ReaderSettings
 from senone.runtime.settings import Precision
-from senone.training.evaluation import LOGITS, SCALED_LOG_LIKELIHOOD, Evaluator
-from senone.training.settings import Criterion
+from senone.training.inference import Inference
 from senone.training.stored_model import FRONT_ENDS, Model, model_file
 
 
@@ -32,9 +31,8 @@ def frame_scores(
     """Each utterance's [steps, labels] scaled log likelihoods or, for CTC, logits."""
     task = model.task
     dataset = index_dataset(reader.with_streams(task.inputs))
-    node = LOGITS if task.first_output in task.ctc_outputs else SCALED_LOG_LIKELIHOOD
     with progress.task(f"Scoring the frames of {split}", dataset.num_frames) as advance:
-        return list(Evaluator(task, dataset, precision).values(model.network, node, advance))
+        return list(Inference(task, model.network, precision).values(dataset, advance=advance))
 
 
 def network_aligner(run: Path, corpus: Corpus, progress: Progress) -> Aligner:
@@ -44,7 +42,8 @@ def network_aligner(run: Path, corpus: Corpus, progress: Progress) -> Aligner:
     task = model.task
     if (
         FRONT_ENDS not in model.attachments
-        or task.outputs[task.first_output].criterion is not Criterion.CROSS_ENTROPY
+        or task.outputs[task.first_output].blank is not None
+        or not task.streams[task.first_output].labels
     ):
         raise InputError(file, "cannot align: alignment.run must be a `senone run` of a hybrid recipe")
     front_ends = from_plain(dict[str, FrontEndSettings], model.attachments[FRONT_ENDS])

@@ -151,7 +151,7 @@ class Stages:
         if not stream.phone_boundaries and settings.alignment.source is not AlignmentSource.SPLIT:
             return self.aligned_states(front_end)
 
-        is_delayed = name in settings.outputs and settings.outputs[name].delay_constraint >= 0
+        is_delayed = name in settings.outputs and settings.outputs[name].needs_times
         needs_times = not stream.phone_boundaries or settings.reader.row_length or is_delayed
         timed = self.timed if needs_times else Timed(utterances)
         if stream.phone_boundaries:

@@ -16,8 +16,10 @@ from senone.pipeline.decoding import Decoder
 from senone.pipeline.decoding_settings import DecodingWeights
 from senone.pipeline.hmm_model import HmmModel, is_hmm_model
 from senone.pipeline.settings import FrontEndSettings
-from senone.pipeline.utterance_scores import UtteranceScorer
+from senone.reader.dataset import Dataset
+from senone.reader.feature_source import ArrayFeatures
 from senone.runtime.settings import Precision
+from senone.training.inference import Inference
 from senone.training.stored_model import DECODER, FRONT_ENDS, PRECISION, SAMPLE_RATE, Model, model_file
 
 
@@ -66,7 +68,13 @@ def _network_system(file: Path, trust: Collection[str]) -> StoredSystem:
         raise InputError(file, f"takes the labels {labelled[0]} as an input, which audio alone cannot give")
 
     front_ends = from_plain(dict[str, FrontEndSettings], attached[FRONT_ENDS])
-    scorer = UtteranceScorer(model, from_plain(Precision, attached[PRECISION]))
+    inference = Inference(task, model.network, from_plain(Precision, attached[PRECISION]))
+
+    def scorer(features: Mapping[str, np.ndarray]) -> np.ndarray:
+        frames = min(map(len, features.values()))
+        dataset = Dataset({name: ArrayFeatures([x[:frames]], [""]) for name, x in features.items()}, {})
+        return next(inference.values(dataset))
+
     decoder, weights = Decoder.restore(attached[DECODER], model.attached_arrays)
     return StoredSystem(
         attached[SAMPLE_RATE],

@@ -1,11 +1,8 @@
 """All that can be found out about a training run before any frame is read."""
 
-import logging
 from typing import NamedTuple
 
-import numpy as np
-
-from senone.core.errors import Faults, SenoneError, first_few, gathering
+from senone.core.errors import Faults, SenoneError, gathering
 from senone.core.progress import Progress
 from senone.nets.network import Network
 from senone.reader.dataset import Dataset, index_dataset
@@ -14,11 +11,9 @@ from senone.reader.reader import Reader
 from senone.reader.settings import ReaderSettings
 from senone.runtime import devices
 from senone.training.objective import build_network
-from senone.training.settings import Criterion, TrainingSettings
+from senone.training.settings import TrainingSettings
 from senone.training.task import Task, check_streams, define_task
 from senone.training.transcripts import alignable
-
-logger = logging.getLogger(__name__)
 
 
 class Checked(NamedTuple):
@@ -72,23 +67,12 @@ def checked(
             if dev:
                 check_streams(task, dev, (*task.inputs, *task.outputs))
                 dev = alignable(task, dev, "validation")
-        _name_unseen_labels(task, train)
+        for name, criterion in task.outputs.items():
+            criterion.check_training_set(name, train)
         network = build_network(task)
         with faults.caught():
             _check_mode(network, settings.reader)
     return Checked(task, network, train, dev)
-
-
-def _name_unseen_labels(task: Task, train: Dataset) -> None:
-    for name, output in task.outputs.items():
-        if output.criterion is Criterion.CROSS_ENTROPY:
-            index = train.labels[name]
-            pairs = zip(index.utterances, train.lengths.tolist(), strict=True)
-            seen = np.concatenate([runs.ids[runs.durations(length) > 0] for runs, length in pairs])
-            if unseen := np.delete(index.names, seen).tolist():
-                logger.warning(
-                    "%d of the %s never occur in training: %s", len(unseen), name, first_few(unseen)
-                )
 
 
 def _check_mode(network: Network, reader: ReaderSettings) -> None:

@@ -3,8 +3,6 @@
 import logging
 from dataclasses import dataclass
 
-import numpy as np
-
 from senone.core.progress import Progress
 from senone.nets.network import Network
 from senone.reader.dataset import Dataset
@@ -14,7 +12,7 @@ from senone.runtime import processes
 from senone.training.checks import Checked
 from senone.training.evaluation import Evaluator
 from senone.training.feed import Feed
-from senone.training.settings import Augmentation, Criterion, TrainingSettings
+from senone.training.settings import Augmentation, TrainingSettings
 from senone.training.sharing import MeshSharing, Sharing
 from senone.training.task import Task
 
@@ -33,11 +31,9 @@ class TrainingData:
         """Give a new network the training set's means, deviations and priors."""
         for name in network.normalizers:
             network.set_statistics(name, self.statistics.mean(name), self.statistics.inv_std(name))
-        for name, output in self.task.outputs.items():
-            if output.criterion is Criterion.CROSS_ENTROPY:
-                prior = self.statistics.mean(name)
-                # CNTK's floor of -85 would make a state that was never seen win every frame.
-                network.set_log_prior(name, np.log(np.where(prior > 0, prior, 1)))
+        for name, criterion in self.task.outputs.items():
+            if (log_prior := criterion.log_prior(self.statistics.mean(name))) is not None:
+                network.set_log_prior(name, log_prior)
         return network
 
 

@@ -7,39 +7,42 @@ import jax.numpy as jnp
 import numpy as np
 from jax.typing import DTypeLike
 
-from senone.nets import criteria
+from senone.criteria.criterion import Prediction
 from senone.nets.forward_pass import ForwardPass
 from senone.nets.network import Network
 from senone.reader.table import Minibatch
-from senone.training.settings import Criterion
 from senone.training.task import Task
 
 
 class Measured(NamedTuple):
-    """By output. Losses and errors are sums over the frames."""
+    """Each field has an entry by output. Losses and errors are sums over the frames."""
 
     losses: dict[str, jax.Array]
     errors: dict[str, jax.Array]
-    paths: dict[str, tuple[jax.Array, jax.Array]]
-    """Of CTC outputs, for the host to align: each step's best class, and each frame's new label or -1."""
+    paths: dict[str, tuple[jax.Array, ...]]
+    """The host counts the errors of some criteria from these."""
 
 
 def build_network(task: Task) -> Network:
     dims = {name: stream.dim for name, stream in task.streams.items()}
-    regressed = [name for name, output in task.outputs.items() if output.criterion is Criterion.SQUARE_ERROR]
-    return Network(
+    network = Network(
         task.model,
         {name: dims[name] for name in task.inputs},
         {name: dims[name] for name in task.outputs},
         task.seed,
-        {name: dims[name] for name in regressed},
+        {name: dims[name] for name, criterion in task.outputs.items() if criterion.normalizes_targets},
     )
+    for name, criterion in task.outputs.items():
+        network.heads[name] = criterion.head(
+            network.heads[name], network.encoder.output_dim, dims[name], task.seed
+        )
+    return network
 
 
 def run_network(
     task: Task, network: Network, minibatch: Minibatch, step: ForwardPass
 ) -> dict[str, jax.Array]:
-    """The logits of each output. A label stream enters as one-hot vectors."""
+    """Give the logits of each output. A label stream enters as one-hot vectors."""
     inputs = {name: minibatch.streams[name] for name in task.inputs}
     for name, values in inputs.items():
         if task.streams[name].labels:
@@ -50,7 +53,7 @@ def run_network(
 def trial_pass(
     task: Task, network: Network, slots: int, dtype: DTypeLike
 ) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The shapes of the recurrent state and of the hidden layers' values. Nothing is computed."""
+    """Give the shapes of the recurrent state and of the hidden layers' values. Nothing is computed."""
 
     def run() -> tuple[dict[str, Any], dict[str, Any]]:
         flags = jnp.ones((1, slots), bool)
@@ -62,7 +65,7 @@ def trial_pass(
 
 
 def empty_carry(task: Task, network: Network, slots: int, dtype: DTypeLike) -> dict[str, Any]:
-    """Recurrent state for an epoch's start, where each slot begins an utterance and so ignores it."""
+    """Make recurrent state for an epoch's start, where each slot begins an utterance and so ignores it."""
     shapes = trial_pass(task, network, slots, dtype)[0]
     return jax.tree.map(lambda shape: jax.device_put(np.zeros(shape.shape, shape.dtype)), shapes)
 
@@ -70,32 +73,27 @@ def empty_carry(task: Task, network: Network, slots: int, dtype: DTypeLike) -> d
 def measure(
     task: Task, network: Network, minibatch: Minibatch, step: ForwardPass, max_labels: int
 ) -> tuple[jax.Array, Measured]:
-    """The weighted sum of the losses, and its parts. No CTC transcript is longer than `max_labels`."""
-    logits, stride = run_network(task, network, minibatch, step), task.model.frame_stride
-    valid, measured = minibatch.valid, Measured({}, {}, {})
-    for name, output in task.outputs.items():
-        values, targets = logits[name], minibatch.streams[name]
-        if output.criterion is Criterion.CROSS_ENTROPY:
-            # A step learns the label of its first frame, and stands for all its frames.
-            per_step = targets[::stride], valid[::stride]
-            measured.losses[name] = stride * criteria.cross_entropy(values, *per_step)
-            measured.errors[name] = criteria.classification_errors(jax.lax.stop_gradient(values), *per_step)
-        elif output.criterion is Criterion.SQUARE_ERROR:
-            targets = network.normalizers[name](targets) if task.model.apply_mean_var_norm else targets
-            measured.losses[name] = criteria.square_error(values, targets, valid)
-        else:
-            losses = criteria.marked_ctc(
-                values,
-                targets,
-                minibatch.boundaries[name],
-                valid,
-                max_labels=max_labels,
-                frame_stride=stride,
-                blank=output.blank_token_id,
-                delay_constraint=output.delay_constraint,
-            )
-            # Every utterance has room for its labels, but a row that is cut from one may not.
-            measured.losses[name] = losses.sum(where=losses != jnp.inf if task.reader.row_length else None)
-            measured.paths[name] = values.argmax(axis=-1), jnp.where(minibatch.boundaries[name], targets, -1)
+    """Give the weighted sum of the losses, and its parts. No transcript is longer than `max_labels`."""
+    logits, measured = run_network(task, network, minibatch, step), Measured({}, {}, {})
+    for name, criterion in task.outputs.items():
+        targets = minibatch.streams[name]
+        if criterion.normalizes_targets and task.model.apply_mean_var_norm:
+            targets = network.normalizers[name](targets)
+        prediction = Prediction(
+            logits[name],
+            targets,
+            minibatch.valid,
+            minibatch.boundaries.get(name),
+            task.model.frame_stride,
+            max_labels,
+            bool(task.reader.row_length),
+            network.heads[name],
+        )
+        measured.losses[name] = criterion.loss(prediction)
+        prediction = prediction._replace(logits=jax.lax.stop_gradient(prediction.logits))
+        if (errors := criterion.errors(prediction)) is not None:
+            measured.errors[name] = errors
+        if paths := criterion.paths(prediction):
+            measured.paths[name] = paths
     total = sum(output.weight * measured.losses[name] for name, output in task.outputs.items())
     return jnp.asarray(total), measured

@@ -5,35 +5,16 @@ from enum import Enum
 
 from senone.core.errors import SenoneError
 from senone.core.schedule import Schedule
+from senone.criteria.criterion import Criterion
 from senone.learners.settings import SgdSettings
 from senone.nets.settings import ModelSettings
 from senone.reader.settings import ReaderSettings
 from senone.runtime.settings import Device, Parallel, Precision
 
 
-class Criterion(Enum):
-    CROSS_ENTROPY = "CrossEntropyWithSoftmax"
-    SQUARE_ERROR = "SquareError"
-    CTC = "CTC"
-
-
 class FinalEpoch(Enum):
     BEST = "best"
     LAST = "last"
-
-
-@dataclass(frozen=True)
-class Output:
-    """How the network learns one stream."""
-
-    criterion: Criterion | None = None
-    """By default CTC for labels with `phoneBoundaries`, cross-entropy for others, and else square error."""
-    weight: float = 1.0
-    delay_constraint: int = -1
-    blank_token_id: int = -1
-    """A negative id counts from the end of the label list."""
-    cntk_edit_distance: bool = False
-    """Report CNTK's `EditDistanceError`, which merges equal neighbours, in place of the phone error rate."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +51,11 @@ class Augmentation:
                 raise SenoneError(f"augmentation: {cause}")
 
 
+def dotted(*names: str | None) -> list[str]:
+    """Keep the names that are dotted paths, each once."""
+    return list(dict.fromkeys(name for name in names if name and "." in name))
+
+
 @dataclass(frozen=True, kw_only=True)
 class TrainingSettings:
     seed: int = 0
@@ -80,7 +66,7 @@ class TrainingSettings:
     cv_reader: ReaderSettings | None = None
     inputs: tuple[str, ...] = ()
     """The streams that feed the network. By default, the feature streams that are not outputs."""
-    outputs: dict[str, Output] = field(default_factory=dict)
+    outputs: dict[str, Criterion] = field(default_factory=dict)
     """The streams that the network learns. By default, the label streams that are not inputs."""
     model: ModelSettings
     sgd: SgdSettings
@@ -94,6 +80,16 @@ class TrainingSettings:
             raise SenoneError(f"seed is {self.seed}, but must be from 0 to {2**31 - 1}")
         if self.augmentation and not self.reader.whole_utterances:
             raise SenoneError("augmentation needs reader.frameMode=false and reader.truncated=false")
+
+    @property
+    def user_paths(self) -> list[str]:
+        """These dotted paths name the user's own model, criteria and optimisers."""
+        blocks = [self.sgd, *([self.pretraining.sgd] if self.pretraining else [])]
+        return dotted(
+            self.model.type,
+            *(each.criterion for each in self.outputs.values()),
+            *(getattr(sgd, "optimizer", None) for sgd in blocks),
+        )
 
     @property
     def pretraining_layers(self) -> list[Schedule[int]]:

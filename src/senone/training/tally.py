@@ -9,14 +9,13 @@ from senone.learners.auto_adjust import Criteria
 from senone.reader.shuffle import Indices
 from senone.reader.table import PADDING
 from senone.runtime import processes
-from senone.scoring.edit_distance import EditDistance
 from senone.training.objective import Measured
 from senone.training.task import Task
 
 
 @dataclass
 class Tally:
-    """Sums by output. An error rate is `errors / chances`: frames, or for CTC the reference's phones."""
+    """These are sums by output. An error rate is `errors / chances`, which are frames or reference phones."""
 
     frames: int = 0
     losses: dict[str, float] = field(default_factory=dict)
@@ -33,9 +32,10 @@ class Tally:
         for name, errors in measured.errors.items():
             _increase(self.errors, name, errors.sum(dtype=np.float64))
             _increase(self.chances, name, targets)
-        for name, (paths, marks) in measured.paths.items():
-            for minibatch in zip(grids != PADDING, paths, marks, strict=True):
-                edits, chances = _edits(task, name, *minibatch)
+        for name, paths in measured.paths.items():
+            for lengths, *arrays in zip(np.count_nonzero(grids != PADDING, axis=1), *paths, strict=True):
+                steps = -(-lengths // task.model.frame_stride)
+                edits, chances = task.outputs[name].count_errors(steps, int(lengths.sum()), *arrays)
                 _increase(self.errors, name, edits)
                 _increase(self.chances, name, chances)
 
@@ -52,25 +52,10 @@ class Tally:
         return Criteria(self.losses.get(name, 0.0) / max(self.frames, 1), error)
 
     def overall(self, task: Task) -> Criteria:
-        """The weighted loss, and the first output's error."""
+        """Give the weighted loss, and the first output's error."""
         loss = sum(output.weight * self.of_output(name).loss for name, output in task.outputs.items())
         return Criteria(loss, self.of_output(task.first_output).error)
 
 
 def _increase(sums: dict[str, float], name: str, amount: SupportsFloat) -> None:
     sums[name] = sums.get(name, 0.0) + float(amount)
-
-
-def _edits(task: Task, name: str, valid: np.ndarray, paths: Indices, marks: Indices) -> tuple[float, int]:
-    """The errors of greedy decoding on one minibatch, and what they are a fraction of."""
-    output, lengths = task.outputs[name], valid.sum(axis=0)
-    slots, steps = np.flatnonzero(lengths), -(-lengths // task.model.frame_stride)
-    hypotheses = [paths[: steps[slot], slot] for slot in slots]
-    references = [marks[marks[:, slot] >= 0, slot] for slot in slots]
-    if not output.cntk_edit_distance:  # blanks before the phones keep equal neighbours apart
-        references = [np.insert(ids, np.arange(len(ids)), output.blank_token_id) for ids in references]
-    node = EditDistance(squash_inputs=True, tokens_to_ignore=(output.blank_token_id,))
-    edits, phones = (int(counts.sum()) for counts in node.count_edits(hypotheses, references))
-    if output.cntk_edit_distance:  # CNTK weighs each minibatch's rate by its frames
-        return edits / phones * int(lengths.sum()), int(lengths.sum())
-    return edits, phones

@@ -1,41 +1,27 @@
-"""CTC transcripts: which can be learnt from, and how long they get."""
+"""This module finds the utterances that can be learnt from, and how long their transcripts get."""
 
 import numpy as np
 
-from senone.core.errors import Faults, SenoneError, first_few
 from senone.reader.dataset import Dataset
 from senone.training.task import Task
 
 
 def alignable(task: Task, dataset: Dataset, role: str) -> Dataset:
-    """Check the CTC transcripts, and leave out utterances that have too few frames for theirs."""
+    """Check the targets of a "training" or "validation" set, and leave out utterances that have no loss."""
     if role == "training":
         dataset = dataset.for_training()
-    for name, output in task.ctc_outputs.items():
-        index = dataset.labels[name]
-        with Faults() as faults:
-            for key, runs in zip(dataset.keys, index.utterances, strict=True):
-                if output.blank_token_id in runs.ids:
-                    cause = f"{key} holds {index.names[output.blank_token_id]!r}, which is CTC's blank"
-                    faults.add(runs.fault(f"{cause}; end the label list with a line `_`"))
-        if output.delay_constraint >= 0 and (untimed := dataset.untimed(name)):
-            raise SenoneError(
-                f"outputs.{name}.delayConstraint needs label times, which these lack: {first_few(untimed)}; "
-                "set it to -1"
-            )
-        # A blank must come between equal neighbours.
-        needed = [len(runs.ids) + np.count_nonzero(np.diff(runs.ids) == 0) for runs in index.utterances]
-        too_short = -(-dataset.lengths // task.model.frame_stride) < needed
-        dataset = dataset.without(too_short.tolist(), f"are too short for their labels to have a {role} loss")
+    for name, criterion in task.outputs.items():
+        dataset = criterion.learnable(name, dataset, task.model.frame_stride, role)
     return dataset
 
 
 class TranscriptBound:
-    """How many labels a CTC transcript can have in a grid of so many steps. Each value is compiled."""
+    """This tells how many labels a transcript can have in a grid of so many steps. Each value is compiled."""
 
     def __init__(self, task: Task, dataset: Dataset) -> None:
         self._lengths = dataset.lengths
-        counts = [[len(runs.ids) for runs in dataset.labels[name].utterances] for name in task.ctc_outputs]
+        learnt = [index for name, index in dataset.labels.items() if name in task.outputs]
+        counts = [[len(runs.ids) for runs in index.utterances] for index in learnt if index.phone_boundaries]
         self._counts = np.array([[0] * len(self._lengths), *counts]).max(axis=0)
 
     def __call__(self, steps: int) -> int:

@@ -32,8 +32,8 @@ from senone.pipeline.settings import TrainJob
 from senone.reader.settings import ReaderSettings
 from senone.runtime import devices
 from senone.training.checkpoints import EpochRecord
-from senone.training.evaluation import find_node
 from senone.training.file_names import epoch_model
+from senone.training.inference import find_node
 from senone.training.stored_model import Model
 from senone.training.tally import Tally
 

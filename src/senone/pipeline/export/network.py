@@ -11,14 +11,13 @@ from jax.errors import InconclusiveDimensionOperation
 
 from senone.core.errors import InputError, SenoneError
 from senone.core.files import StrPath, replacing
+from senone.nets.forward_pass import ForwardPass
 from senone.nets.products import plain_form
 from senone.pipeline.export.program import any_length, onnx_model
 from senone.pipeline.hmm_model import is_hmm_model
-from senone.pipeline.utterance_scores import utterance_minibatch, utterance_values
-from senone.reader.table import PADDING
+from senone.reader.table import PADDING, Table, gather
 from senone.runtime import devices
-from senone.runtime.settings import Precision
-from senone.training.evaluation import SCALED_LOG_LIKELIHOOD, find_node
+from senone.training.inference import SCALED_LOG_LIKELIHOOD, find_node, node_values
 from senone.training.stored_model import FRONT_ENDS, SAMPLE_RATE, Model, model_file
 from senone.training.task import Stream
 
@@ -40,7 +39,7 @@ def export_network(run: StrPath, out: StrPath, node: str | None, trust: Collecti
 
 
 def network_as_onnx(model: Model, node: str) -> onnx.ModelProto:
-    """In float32, whatever the precision of training."""
+    """The export computes in float32, whatever the precision of training."""
     inputs = {name: _input(model.task.streams[name]) for name in model.task.inputs}
     try:
         with plain_form():
@@ -64,16 +63,18 @@ def _values(model: Model, node: str, *streams: jax.Array) -> jax.Array:
     task, num_frames, stride = model.task, streams[0].shape[0], model.task.model.frame_stride
     rows = jnp.arange((num_frames + stride - 1) // stride * stride)
     rows = jnp.where(rows < num_frames, rows, PADDING)
-    named = dict(zip(task.inputs, streams, strict=True))
-    minibatch = utterance_minibatch(task, named, jnp.arange(num_frames), rows)
-    return utterance_values(task, model.network, minibatch, node, Precision.FLOAT32)
+    places = jnp.arange(num_frames)
+    table = Table(dict(zip(task.inputs, streams, strict=True)), {}, places, places[::-1])
+    minibatch = gather(table, rows[None] if task.reader.frame_mode else rows[:, None], task.contexts)
+    values = node_values(task, model.network, minibatch, ForwardPass(minibatch.valid, minibatch.starts), node)
+    return values.reshape(-1, values.shape[-1])
 
 
 def _metadata(model: Model, node: str) -> dict[str, str]:
-    """As JSON, what a program needs around the network."""
+    """Give what a program needs around the network, as JSON."""
     task, output = model.task, node.rpartition(".")[0] or model.task.first_output
     known = {"labels": task.streams[output].labels, "frame_stride": task.model.frame_stride}
-    if output in task.ctc_outputs:
-        known["blank"] = task.outputs[output].blank_token_id
+    if (blank := task.outputs[output].blank) is not None:
+        known["blank"] = blank
     known |= {key: model.attachments[key] for key in (FRONT_ENDS, SAMPLE_RATE) if key in model.attachments}
     return {key: json.dumps(value, ensure_ascii=False) for key, value in known.items()}
