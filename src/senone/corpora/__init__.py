@@ -1,1 +1,1 @@
-"""From a corpus folder to checked train, dev and test splits."""
+"""This package turns a corpus folder into checked train, dev and test splits."""

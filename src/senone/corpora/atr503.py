@@ -1,4 +1,4 @@
-"""The ATR503 sample set: headerless big-endian audio, and labels in a time unit that has to be inferred."""
+"""The ATR503 sample set hasheaderless big-endian audio, and labels in a time unit that has to be inferred."""
 
 import math
 from collections import Counter
@@ -68,7 +68,7 @@ class Atr503Settings(RootedSettings):
 
 
 def published_split(utterances: Sequence[Utterance]) -> Split:
-    """What scikit-learn's `train_test_split(test_size=0.1, random_state=0)` gives, order included."""
+    """Give what scikit-learn's `train_test_split(test_size=0.1, random_state=0)` gives, order included."""
     if len(utterances) < 2:
         raise SenoneError("one utterance is too few for a training and a validation set")
     shuffled = tuple(utterances[index] for index in np.random.RandomState(0).permutation(len(utterances)))
@@ -84,7 +84,7 @@ def _read_lab(path: str, unit: TimeUnit, rate: int) -> Labels:
 
 
 def _infer_unit(pairs: Sequence[tuple[Found, Found]], raw: RawFormat) -> TimeUnit:
-    """The unit in which most files' labels end within a factor of two of their audio's end."""
+    """Give the unit in which most files' labels end within a factor of two of their audio's end."""
     votes: Counter[TimeUnit] = Counter()
     misfits = Faults()
     for audio, labels in pairs:

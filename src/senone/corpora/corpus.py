@@ -1,4 +1,4 @@
-"""Utterances and corpora. Nothing downstream of these two knows how a corpus lies on disk."""
+"""Nothing downstream of utterances and corpora knows how a corpus lies on disk."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -63,7 +63,7 @@ class Corpus:
 
     @property
     def splits(self) -> dict[str, tuple[Utterance, ...]]:
-        """The sets that are not empty, by name."""
+        """Give the sets that are not empty, by name."""
         named = {"train": self.train, "dev": self.dev, "test": self.test}
         return {name: utterances for name, utterances in named.items() if utterances}
 
@@ -77,5 +77,5 @@ class Corpus:
 
 
 def phones_of(utterances: Iterable[Utterance]) -> tuple[str, ...]:
-    """The phones that occur, sorted."""
+    """Give the phones that occur, sorted."""
     return tuple(sorted({segment.name for utterance in utterances for segment in utterance.segments}))

@@ -1,4 +1,4 @@
-"""How much of their audio timed labels cover, in each file and over a corpus."""
+"""This module checks how much of their audio timed labels cover, in each file and over a corpus."""
 
 from itertools import pairwise
 from statistics import median

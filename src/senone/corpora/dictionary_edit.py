@@ -1,4 +1,4 @@
-"""HDMan's work: merging pronunciation dictionaries and editing their entries."""
+"""HDMan merges pronunciation dictionaries and edits their entries."""
 
 import re
 from collections.abc import Container, Iterable, Sequence

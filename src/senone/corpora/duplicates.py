@@ -1,4 +1,4 @@
-"""Finding the same audio in two sets, whatever its name, header or lossless container."""
+"""Find the same audio in two sets, whatever its name, header or lossless container."""
 
 import hashlib
 from collections import defaultdict
@@ -35,7 +35,7 @@ def check_audio_apart(corpus: Corpus, progress: Progress, faults: Faults) -> Non
 def _alike(
     members: list[_Member], mark_of: Callable[[Utterance], Hashable], faults: Faults
 ) -> list[list[_Member]]:
-    """The groups with one mark that span two sets."""
+    """Give the groups with one mark that span two sets."""
     groups: dict[Hashable, list[_Member]] = defaultdict(list)
     for member in members:
         with faults.caught():

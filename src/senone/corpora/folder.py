@@ -1,4 +1,4 @@
-"""Anyone's corpus: audio files below a folder, with label files, an MLF, or transcripts and a dictionary."""
+"""Anyone's corpus isaudio files below a folder, with label files, an MLF, or transcripts and a dictionary."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace

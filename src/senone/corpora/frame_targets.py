@@ -1,4 +1,4 @@
-"""From phones timed in seconds to segments that cover each frame of an utterance exactly once.
+"""Turn phones timed in seconds into segments that cover each frame of an utterance exactly once.
 
 Frame t is computed from the window that *starts* at `t * period`, so what it describes lies half a window
 later. A frame therefore takes the phone at its window's centre, and a phone that starts at time b starts at
@@ -40,7 +40,7 @@ class StateTargets(NamedTuple):
 
 
 def state_names(phones: Iterable[str]) -> list[str]:
-    """The state list in CNTK's order.
+    """Give the state list in CNTK's order.
 
     >>> state_names(["aa", "b"])
     ['aa_s2', 'aa_s3', 'aa_s4', 'b_s2', 'b_s3', 'b_s4']
@@ -69,7 +69,7 @@ def state_targets(
 def phone_targets(
     phones: Transcription, num_frames: int, period_100ns: int, window_100ns: int
 ) -> list[FrameSegment]:
-    """One segment for every phone, for CTC. Untimed phones share the frames equally.
+    """Give one segment for every phone, for CTC. Untimed phones share the frames equally.
 
     A phone too short for a frame takes one from its neighbours. The first of two equal phones gets at least
     two, which leaves room for the blank between them. Both hold as far as there are frames enough: with
@@ -90,7 +90,10 @@ def phone_targets(
 
 
 def stretched_targets(phones: Transcription, num_frames: int) -> list[FrameSegment]:
-    """The published ATR503 script's mapping, `trunc(time / last end * frames)`. Segments may be empty."""
+    """Apply the published ATR503 script's mapping, `trunc(time / last end * frames)`.
+
+    Segments may be empty.
+    """
     if phones[0].end_100ns is None:
         raise SenoneError("the published ATR503 recipe stretches label times, so it needs timed labels")
     times = np.array([0, *(phone.start_100ns for phone in phones[1:]), phones[-1].end_100ns], np.float64)
@@ -98,7 +101,7 @@ def stretched_targets(phones: Transcription, num_frames: int) -> list[FrameSegme
 
 
 def search_hop(phones: Transcription, num_samples: int) -> tuple[int, list[FrameSegment]] | None:
-    """The published script's frame shift in samples, with its segments.
+    """Give the published script's frame shift in samples, with its segments.
 
     That is the longest of `PUBLISHED_HOPS` which leaves each stretched phone a frame. Where none does, the
     script skips the utterance.
@@ -113,7 +116,7 @@ def search_hop(phones: Transcription, num_samples: int) -> tuple[int, list[Frame
 def _frame_bounds(
     phones: Transcription, num_frames: int, period_100ns: int, window_100ns: int
 ) -> NDArray[np.int64]:
-    """Each phone's first frame, and then `num_frames`."""
+    """Give each phone's first frame, and then `num_frames`."""
     starts = np.array([phone.start_100ns for phone in phones], np.int64)
     bounds = np.append(-((window_100ns // 2 - starts) // period_100ns), num_frames).clip(0, num_frames)
     bounds[0] = 0

@@ -1,4 +1,4 @@
-"""HLEd's edits of transcriptions: sorting, renaming, merging, expanding words and adding contexts."""
+"""HLEd edits transcriptions by sorting, renaming, merging, expanding words and adding contexts."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
@@ -40,7 +40,7 @@ class _UnknownWords(SenoneError):
 
 
 class LabelEditor:
-    """A script, ready to run on any number of transcriptions. It edits their lowest level.
+    """A script is ready to run on any number of transcriptions. It edits their lowest level.
 
     >>> editor = LabelEditor([Command("DE", ("q",)), Command("IS", ("sil", "sil")), Command("TC")])
     >>> [segment.name for segment in editor.edit((Segment("q"), Segment("a"), Segment("t")))]
@@ -143,7 +143,7 @@ class LabelEditor:
         return edited
 
     def _contexts(self, names: list[str], context: str | None) -> list[str | None]:
-        """What each label sees when it looks towards the start of `names`."""
+        """Give what each label sees when it looks towards the start of `names`."""
         contexts = []
         for name in names:
             contexts.append(context)

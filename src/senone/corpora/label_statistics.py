@@ -1,4 +1,4 @@
-"""HLStats' work: label counts and durations, and HTK's two kinds of bigram (HTK Book, HLStats)."""
+"""HLStats giveslabel counts and durations, and HTK's two kinds of bigram (HTK Book, HLStats)."""
 
 import math
 from collections import Counter
@@ -16,7 +16,7 @@ DISCOUNT = 0.5
 
 
 class LabelStatistics:
-    """Counts over transcriptions, each taken as `enter labels exit`."""
+    """The counts are over transcriptions, each taken as `enter labels exit`."""
 
     def __init__(self, names: Iterable[str], enter: str = "!ENTER", exit: str = "!EXIT") -> None:
         if enter == exit:

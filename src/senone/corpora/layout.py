@@ -1,4 +1,4 @@
-"""What the names of a corpus's folders tell of each recording's set and speaker."""
+"""The names of a corpus's folders may tell each recording's set and speaker."""
 
 import re
 from collections.abc import Sequence
@@ -72,7 +72,7 @@ def _speakers(paths: list[_Folders], stems: list[str]) -> list[str]:
 
 
 def _holds_speaker_folders(paths: list[_Folders], stems: list[str]) -> bool:
-    """Whether the outermost folders group speakers, as `read/ann` does and `ann/read` does not."""
+    """Tell whether the outermost folders group speakers, as `read/ann` does and `ann/read` does not."""
     nested = [(path, stem) for path, stem in zip(paths, stems, strict=True) if len(path) > 1]
     if not nested:
         return False

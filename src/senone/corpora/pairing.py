@@ -1,4 +1,4 @@
-"""Pairing audio with labels by name, and naming the pairs."""
+"""Pair audio with labels by name, and name the pairs."""
 
 import re
 import unicodedata
@@ -75,7 +75,7 @@ def checked_pairs(
     faults: Faults,
     remarks: list[str],
 ) -> list[tuple[Found, Found]]:
-    """Each recording with its labels. A file without a partner is a fault, or with `partial` a remark.
+    """Give each recording with its labels. A file without a partner is a fault, or with `partial` a remark.
 
     An MLF or a file of transcripts may always have entries to spare.
     """
@@ -105,12 +105,12 @@ def _place(file: Found) -> str:
 
 
 def plain_name(name: str) -> str:
-    """A name without the differences that file systems make: case, and how accents are stored."""
+    """Give a name without the differences that file systems make: case, and how accents are stored."""
     return unicodedata.normalize("NFC", name).casefold()
 
 
 def utterance_keys(audio: Sequence[Found]) -> list[str]:
-    """Distinct keys that need no quoting: the stems, or if any recurs, the folders and the stems.
+    """Give distinct keys that need no quoting: the stems, or if any recurs, the folders and the stems.
 
     >>> utterance_keys([Found(("wav", speaker), "take 1", ".wav", "") for speaker in ("ann", "bo")])
     ['ann-take_1', 'bo-take_1']

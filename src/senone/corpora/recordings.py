@@ -1,4 +1,4 @@
-"""The files that a user names: recordings, their keys, and the transcript of each."""
+"""Find the recordings that a user names, their keys, and the transcript of each."""
 
 import logging
 import os
@@ -32,7 +32,7 @@ _UNSAFE = re.compile(r'[\s;"\\]')
 
 
 def find_recordings(names: Iterable[str], faults: Faults) -> dict[str, Found]:
-    """By a distinct key, in the order given. A folder stands for the audio below it."""
+    """Give the recordings by a distinct key, in the order given. A folder stands for the audio below it."""
     found: dict[Path, Found] = {}
     for name in names:
         with faults.caught():
@@ -44,7 +44,7 @@ def find_recordings(names: Iterable[str], faults: Faults) -> dict[str, Found]:
 
 
 def _keys(recordings: Sequence[Found]) -> list[str]:
-    """The files' own names if every format can tell them apart, and otherwise keys as in a corpus."""
+    """Give the files' own names if every format can tell them apart, and otherwise keys as in a corpus."""
     stems = [each.stem for each in recordings]
     are_distinct = len({plain_name(_UNSAFE.sub("_", stem)) for stem in stems}) == len(stems)
     return stems if are_distinct and all(map(str.isprintable, stems)) else utterance_keys(recordings)
@@ -85,7 +85,9 @@ def _has_same_samples(*paths: Path) -> bool:
 
 
 class Transcripts:
-    """From MLFs, files of many transcripts and folders of label files; without any, from beside the audio."""
+    """Transcripts come from MLFs, files of many transcripts and folders of label files; without any, from
+    beside the audio.
+    """
 
     def __init__(
         self, recordings: dict[str, Found], sources: Sequence[Path], words: bool, faults: Faults
@@ -127,7 +129,7 @@ class Transcripts:
         return self._entries[place].names if place in self._entries else _read_names(place)
 
     def _preferred(self, files: Iterable[Found]) -> list[Found]:
-        """Of a recording's files, the one with the earliest suffix."""
+        """Of a recording's files, give the one with the earliest suffix."""
         worst_first = sorted(files, key=lambda file: -self._suffixes.index(file.suffix))
         return list({(file.folders, plain_name(file.stem)): file for file in worst_first}.values())
 

@@ -1,4 +1,4 @@
-"""Dividing utterances into training, dev and test sets."""
+"""Divide utterances into training, dev and test sets."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -134,7 +134,9 @@ def _refuse_shared_speakers(
 
 
 class _Names:
-    """Finds an utterance by its key, or by the end of its audio's path, with or without the suffix."""
+    """This index finds an utterance by its key, or by the end of its audio's path, with or without the
+    suffix.
+    """
 
     def __init__(self, utterances: Sequence[Utterance]) -> None:
         self._by_key = {utterance.key: utterance for utterance in utterances}

@@ -1,4 +1,4 @@
-"""TIMIT, in any of the layouts that people have, and its standard split."""
+"""TIMIT is read in any of the layouts that people have, and given its standard split."""
 
 import re
 from collections import Counter, defaultdict
@@ -42,20 +42,20 @@ class _Name(NamedTuple):
 
     @property
     def standard_set(self) -> str | None:
-        """None for the test speakers who are in neither dev nor the core test set."""
+        """The set is None for the test speakers who are in neither dev nor the core test set."""
         listed = speaker_sets().get(self.speaker)
         return "train" if self.side == "train" else listed if listed != "train" else None
 
 
 @cache
 def speaker_sets() -> dict[str, str]:
-    """The set of each of the 536 speakers in the standard split."""
+    """Give the set of each of the 536 speakers in the standard split."""
     rows = (line.split() for _, line in numbered_lines(RECIPES / "timit" / "speakers.tsv") if line[0] != "#")
     return {speaker: set_name for speaker, _, set_name in rows}
 
 
 def timit_phones() -> tuple[str, ...]:
-    """The 61 phones, spelt and ordered as in CNTK's state list."""
+    """Give the 61 phones, spelt and ordered as in CNTK's state list."""
     return tuple(sorted(set(timit_phone_map(61)) - {"ax-h"}))
 
 
@@ -136,7 +136,7 @@ def _read_phn(path: str, rate: int) -> Labels:
 def _find(
     root: Path, include_sa: bool, faults: Faults, remarks: list[str]
 ) -> tuple[dict[_Name, Found], dict[_Name, Found]]:
-    """The audio and the label file of each utterance."""
+    """Find the audio and the label file of each utterance."""
     files = files_below(root, (*AUDIO_SUFFIXES, ".phn"))
     audio: dict[_Name, Found] = {}
     labels: dict[_Name, Found] = {}
@@ -172,7 +172,7 @@ def _lone(file: Found, missing: str, suffix: str) -> InputError:
 
 
 def _departures(names: Sequence[_Name], include_sa: bool) -> list[str]:
-    """How the three sets differ in size from the standard split."""
+    """Tell how the three sets differ in size from the standard split."""
     sentences = SENTENCES_PER_SPEAKER + SA_SENTENCES * include_sa
     departures = []
     for set_name in Split._fields:

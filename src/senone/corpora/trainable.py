@@ -1,4 +1,4 @@
-"""Utterances that are well formed, but that nothing can be learnt from."""
+"""Find utterances that are well formed, but that nothing can be learnt from."""
 
 import logging
 from collections.abc import Callable
@@ -15,7 +15,7 @@ logger = logging.getLogger(__name__)
 
 
 def check_dead_audio(corpus: Corpus, progress: Progress) -> None:
-    """This names each recording whose samples are all the same, and refuses a training set of mostly such."""
+    """Name each recording whose samples are all the same, and refuse a training set of mostly such."""
     dead = {}
     with progress.task("Looking for dead audio", len(corpus.utterances)) as advance:
         for utterance in corpus.utterances:
@@ -36,7 +36,7 @@ def _is_dead(utterance: Utterance) -> bool:
 
 
 def check_alignable(corpus: Corpus, num_frames: Callable[[int, int], int], num_states: int) -> list[str]:
-    """This gives the keys in train and dev with fewer frames than states, unless they are most of training.
+    """Give the keys in train and dev with fewer frames than states, unless they are most of training.
 
     `num_frames` takes a number of samples and their rate.
     """

@@ -1,4 +1,4 @@
-"""Labels that are entries of a few big files: MLFs of phones, and word transcripts with a dictionary."""
+"""Labels may be entries of a few big files: MLFs of phones, and word transcripts with a dictionary."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -34,7 +34,7 @@ def read_mlf_entries(paths: Sequence[Path], faults: Faults) -> dict[Found, Label
 
 
 def read_transcripts(paths: Sequence[Path], faults: Faults) -> dict[Found, Labels]:
-    """Words, from MLFs, from Sphinx's lines of `WORDS (name)`, or from Kaldi's lines of `name WORDS`."""
+    """Read words from MLFs, from Sphinx's lines of `WORDS (name)`, or from Kaldi's lines of `name WORDS`."""
     entries = read_mlf_entries([path for path in paths if is_mlf(path)], faults)
     for path in paths:
         if not is_mlf(path):
@@ -79,13 +79,13 @@ def read_dictionaries(paths: Sequence[Path], transcripts: Sequence[Path]) -> Dic
 
 
 def spoken_words(transcript: Labels) -> tuple[str, ...]:
-    """The words without the sentence marks, which some transcripts have and others lack."""
+    """Give the words without the sentence marks, which some transcripts have and others lack."""
     words = (VARIANT_NUMBER.sub("", word) for word in transcript.names)
     return tuple(word for word in words if word not in (SENTENCE_START, SENTENCE_END))
 
 
 def pronounce(transcript: Labels, dictionary: Dictionary) -> Labels:
-    """Each word's first pronunciation, untimed, between those of `<s>` and `</s>`, or else `sil`."""
+    """Give each word's first pronunciation, untimed, between those of `<s>` and `</s>`, or else `sil`."""
     if not transcript.segments:
         return transcript
     words = spoken_words(transcript)

@@ -1,4 +1,4 @@
-"""Reading the audio headers and labels of utterances, and checking that they fit each other."""
+"""Read the audio headers and labels of utterances, and check that they fit each other."""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
@@ -20,7 +20,7 @@ _ANY_RATE = 16000  # to check labels by when no audio can be read
 
 
 class Draft(NamedTuple):
-    """An utterance whose files have been found but not opened."""
+    """A draft is an utterance whose files have been found but not opened."""
 
     key: str
     audio: AudioSource
@@ -38,7 +38,7 @@ class Draft(NamedTuple):
 
 
 class UtteranceReader:
-    """Gathers the faults of all utterances in `faults`, and what is odd but harmless in `remarks`."""
+    """The reader gathers all utterances' faults in `faults`, and what is odd but harmless in `remarks`."""
 
     def __init__(self, progress: Progress, faults: Faults, remarks: list[str]) -> None:
         self._progress, self._faults, self._remarks = progress, faults, remarks

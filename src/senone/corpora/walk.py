@@ -1,4 +1,4 @@
-"""Finding a corpus's files below its root."""
+"""Find a corpus's files below its root."""
 
 import logging
 import os
@@ -18,7 +18,7 @@ MAX_ENTRIES = 20_000_000
 
 
 class Found(NamedTuple):
-    """A file, or an entry of a file, under the name by which audio and labels are paired."""
+    """This is a file, or an entry of a file, under the name by which audio and labels are paired."""
 
     folders: tuple[str, ...]
     """The folders between the root and the file."""
@@ -31,7 +31,7 @@ class Found(NamedTuple):
 
 
 def files_below(root: Path, suffixes: tuple[str, ...]) -> list[Found]:
-    """The files with one of the suffixes, in any case, sorted. Links are followed; hidden names are not.
+    """Give the files with one of the suffixes, in any case, sorted. Links are followed; hidden names are not.
 
     A doubled suffix, as in `SI1027.WAV.wav`, is no part of the stem.
     """
@@ -46,7 +46,7 @@ def files_below(root: Path, suffixes: tuple[str, ...]) -> list[Found]:
 
 
 def files_in(root: Path, folder: Path, files: Iterable[Found], suffixes: tuple[str, ...]) -> list[Found]:
-    """The label files in `corpus.labelFolder`, which may start at any depth, or be an absolute path."""
+    """Give the label files in `corpus.labelFolder`, which may start at any depth, or be an absolute path."""
     if folder.is_absolute() or ".." in folder.parts:
         found = files_below(root / folder, suffixes)
     else:
@@ -63,14 +63,14 @@ def files_in(root: Path, folder: Path, files: Iterable[Found], suffixes: tuple[s
 
 
 def one_per_recording(files: Iterable[Found]) -> list[Found]:
-    """The audio files, with only one of twins such as `X.WAV` and `X.WAV.wav`, or `x.wav` and `x.sph`."""
+    """Give the audio files, with one of twins such as `X.WAV` and `X.WAV.wav`, or `x.wav` and `x.sph`."""
     audio = [file for file in files if file.suffix in AUDIO_SUFFIXES]
     audio.sort(key=lambda file: (AUDIO_SUFFIXES.index(file.suffix), -len(file.path)), reverse=True)
     return sorted({(file.folders, file.stem): file for file in audio}.values())
 
 
 def recordings_among(files: Iterable[Found], folder: StrPath) -> list[Found]:
-    """`one_per_recording` of a folder that must have some."""
+    """Give `one_per_recording` of a folder that must have some."""
     if not (audio := one_per_recording(files)):
         raise InputError(folder, f"found no audio files ({', '.join(AUDIO_SUFFIXES)}) below this folder")
     return audio
@@ -79,7 +79,7 @@ def recordings_among(files: Iterable[Found], folder: StrPath) -> list[Found]:
 def walk(
     root: Path, unreadable: Callable[[InputError], None]
 ) -> Iterable[tuple[tuple[str, ...], os.DirEntry[str]]]:
-    """This gives every file outside hidden folders, with the folders between the root and it."""
+    """Give every file outside hidden folders, with the folders between the root and it."""
     waiting: deque[tuple[tuple[str, ...], str]] = deque([((), str(root.absolute()))])
     visited, count = set(), 0
     while waiting:

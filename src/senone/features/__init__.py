@@ -1,1 +1,1 @@
-"""Front ends: from samples to feature vectors."""
+"""Front ends turn samples into feature vectors."""

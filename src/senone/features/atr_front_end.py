@@ -1,4 +1,4 @@
-"""The 39 features of the published ATR503 recipe, as librosa 0.8 computes them."""
+"""These are the 39 features of the published ATR503 recipe, as librosa 0.8 computes them."""
 
 from dataclasses import dataclass, field
 from functools import cache
@@ -26,7 +26,8 @@ _SAVITZKY_GOLAY = (_LAGS / 60, (3 * _LAGS**2 - 20) / 462)  # the first and the s
 
 @dataclass(frozen=True)
 class AtrFrontEnd(FrontEnd):
-    """13 MFCCs of 128 ms windows centred every `hop_samples`, with two derivatives, of audio at 16 kHz.
+    """A frame has 13 MFCCs of 128 ms windows centred every `hop_samples`, with two derivatives, of audio at
+    16 kHz.
 
     Audio at any other rate is converted first.
     """
@@ -84,7 +85,9 @@ def converted_length(num_samples: int, rate: int) -> int:
 
 @cache
 def _slaney_filter_bank(num_chans: int) -> FilterBank:
-    """Filters of equal area on Slaney's scale, which is linear up to 15 mels (1 kHz) and then logarithmic."""
+    """Make filters of equal area on Slaney's scale, which is linear up to 15 mels (1 kHz) and then
+    logarithmic.
+    """
     mels_per_log_hz = 27 / np.log(6.4)
     mels = np.linspace(0, 15 + mels_per_log_hz * np.log(RATE_HZ / 2 / 1000), num_chans + 2)
     corners_hz = np.where(mels < 15, mels * 200 / 3, 1000 * np.exp((mels - 15) / mels_per_log_hz))

@@ -1,4 +1,4 @@
-"""HTK's clustering by repeated splitting, as HQuant and HInit do it. Nothing in it is random.
+"""Cluster by repeated splitting, as HQuant and HInit do it. Nothing in it is random.
 
 Rounding decides near-ties, and one changed assignment leads to other centres. So this rounds as HTK does:
 vectors, centres, differences and distances are float32, and sums over vectors are taken one by one.
@@ -85,7 +85,7 @@ def _assign_filling_all(points: "_Points", centres: NDArray) -> tuple[NDArray, N
 
 
 class _Points:
-    """The vectors being clustered, a column each."""
+    """This holds the vectors being clustered, a column each."""
 
     def __init__(self, vectors: NDArray, weights: NDArray | None) -> None:
         self.columns = np.ascontiguousarray(vectors.T, np.float32)
@@ -96,7 +96,9 @@ class _Points:
         self._norms = np.square(self._scaled).sum(axis=0)
 
     def _scale(self, vectors: NDArray) -> NDArray:
-        """Centred and weighted, so that plain products give distances with little cancellation."""
+        """The vectors are centred and weighted, so that plain products give distances with little
+        cancellation.
+        """
         return ((vectors - self._origin) * np.sqrt(self.weights)).astype(np.float32)
 
     def sums(self, values: NDArray, assignment: NDArray, count: int) -> NDArray:
@@ -109,7 +111,9 @@ class _Points:
         return (totals / np.bincount(assignment, minlength=count)[:, None]).astype(np.float32)
 
     def distances(self, centres: NDArray, chosen: NDArray, which: NDArray | slice = slice(None)) -> NDArray:
-        """From each vector of `which` to its `chosen` centre, or to each of several: `[..., vectors]`."""
+        """Give the distance from each vector of `which` to its `chosen` centre, or to each of several: `[...,
+        vectors]`.
+        """
         total = 0.0
         for row, centre_row, weight in zip(self.columns, centres.T, self.weights, strict=True):
             squares = np.square(row[which] - centre_row.take(chosen), dtype=np.float64)
@@ -117,7 +121,7 @@ class _Points:
         return np.sqrt(total).astype(np.float32)
 
     def nearest(self, centres: NDArray) -> NDArray[np.intp]:
-        """The first centre at the least distance. A fast product decides all but the near-ties."""
+        """Find the first centre at the least distance. A fast product decides all but the near-ties."""
         scaled, indices = self._scale(centres), np.arange(len(centres))
         half_norms = np.vecdot(scaled, scaled)[:, None] / 2
         error_bounds = (self._norms + 2 * half_norms.max()) * np.float32(2e-7 * (len(self.columns) + 8))

@@ -1,4 +1,4 @@
-"""HCopy's work: load sources, cut and join them, and save the result as the config asks."""
+"""HCopy loads sources, cuts and joins them, and saves the result as the config asks."""
 
 import os
 import sys

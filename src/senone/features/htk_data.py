@@ -1,4 +1,4 @@
-"""Loading any data file as HTK's tools do: audio or stored frames, converted to the config's TARGETKIND."""
+"""Load any data file as HTK's tools do: audio or stored frames, converted to the config's TARGETKIND."""
 
 import logging
 import sys
@@ -58,7 +58,7 @@ class Observations(NamedTuple):
 
 
 class HtkLoader:
-    """Loads data files under one config.
+    """A loader loads data files under one config.
 
     `source_format` is the flag -F, which outranks SOURCEFORMAT. `ignoring` has the letters of any
     qualifiers of TARGETKIND that do not apply.
@@ -87,16 +87,16 @@ class HtkLoader:
             _ = self.codebook
 
     def load(self, file: DataFile | str) -> Observations:
-        """The frames of `path` or `name=path[first,last]`. A range is cut out before any conversion."""
+        """Give the frames of `path` or `name=path[first,last]`. A range is cut out before any conversion."""
         file = DataFile.parse(file) if isinstance(file, str) else file
         return self.convert(self.read(file), file)
 
     def load_all(self, files: Iterable[DataFile | str]) -> Iterator[Observations]:
-        """`load`, in order and on all cores. The faults of all the files are raised together."""
+        """Run `load`, in order and on all cores. The faults of all the files are raised together."""
         return map_in_threads(self.load, files)
 
     def read(self, file: DataFile) -> Observations:
-        """What the file holds, with its kind as stored."""
+        """Give what the file holds, with its kind as stored."""
         if self.source_format is FileFormat.HTK:
             header = read_header(file.path)
             if file.num_frames is None:

@@ -1,4 +1,4 @@
-"""HCopy's analysis of audio (HTK Book, chapter 5).
+"""This is HCopy's analysis of audio (HTK Book, chapter 5).
 
 Spectra are float32, which is faster, except in frames where its rounding could show in a weak channel.
 Linear prediction and all later steps are float64.
@@ -139,7 +139,7 @@ class HtkFrontEnd(Differences, FrontEnd):
         return fitted.analyse(audio.samples, period)
 
     def analyse(self, samples: NDArray, sample_period_100ns: float) -> NDArray[np.float32]:
-        """`[frames, dim]` features of samples on the scale of 16-bit integers."""
+        """Give `[frames, dim]` features of samples on the scale of 16-bit integers."""
         window, shift = self._window_and_shift(sample_period_100ns)
         if len(samples) < window:
             raise SenoneError(f"{len(samples)} samples are too few for one window of {window}")
@@ -170,12 +170,12 @@ class HtkFrontEnd(Differences, FrontEnd):
         return window, shift
 
     def _predict(self, frames: NDArray) -> tuple[NDArray, NDArray]:
-        """Each frame's autocorrelations, and its energy."""
+        """Give each frame's autocorrelations, and its energy."""
         shaped, energy = self._shape(frames.astype(np.float64), frames.shape[1])
         return autocorrelation(shaped, self.lpc_order), energy
 
     def _filter(self, frames: NDArray, sample_period: float) -> tuple[NDArray, NDArray]:
-        """Each frame's filter bank sums, and its energy."""
+        """Give each frame's filter bank sums, and its energy."""
         size, raw = 1 << (frames.shape[1] - 1).bit_length(), frames.astype(np.float32)
         raw_norms = np.sqrt(np.vecdot(raw, raw))
         shaped, energy = self._shape(raw, size)
@@ -188,7 +188,10 @@ class HtkFrontEnd(Differences, FrontEnd):
         return sums, energy
 
     def _shape(self, raw: NDArray, width: int) -> tuple[NDArray, NDArray]:
-        """The frames emphasised, tapered and padded to `width`, and their energies. `raw` may be changed."""
+        """Give the frames emphasised, tapered and padded to `width`, and their energies.
+
+        `raw` may be changed.
+        """
         window = raw.shape[1]
         if self.z_mean_source:
             raw -= np.vecdot(raw, np.ones(window, raw.dtype))[:, None] / window  # faster than `mean`
@@ -199,7 +202,7 @@ class HtkFrontEnd(Differences, FrontEnd):
         return padded, np.vecdot(measured, measured) if self.kind.has("E") else np.zeros(len(raw))
 
     def _coefficients(self, measures: NDArray, sample_period: float) -> NDArray:
-        """The static coefficients, and c0 after them if it is wanted."""
+        """Give the static coefficients, and c0 after them if it is wanted."""
         match self.kind.base:
             case "MELSPEC":
                 return measures
@@ -239,7 +242,7 @@ def _log(values: NDArray) -> NDArray:
 
 
 def _pre_emphasise(frames: NDArray, coefficient: float) -> NDArray:
-    """`s[n] - k s[n-1]` inside each frame, where the first sample stands in for the one before it."""
+    """Compute `s[n] - k s[n-1]` inside each frame, where the first sample stands in for the one before it."""
     emphasised = np.empty_like(frames)
     # One flat pass is faster than one for each frame. It spoils only the first column.
     np.multiply(frames.ravel()[:-1], -coefficient, out=emphasised.ravel()[1:])

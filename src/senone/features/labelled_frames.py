@@ -1,4 +1,4 @@
-"""Cutting out the frames that carry one label, as the flag -l of HQuant, HInit and HRest does."""
+"""Cut out the frames that carry one label, as the flag -l of HQuant, HInit and HRest does."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -10,7 +10,10 @@ from senone.formats.label_file import Labels
 
 
 def label_spans(labels: Labels, name: str, period_100ns: float, num_frames: int) -> list[slice]:
-    """The frames of each segment called `name`. Both ends count, so neighbours share a frame, as in HTK."""
+    """Give the frames of each segment called `name`.
+
+    Both ends count, so neighbours share a frame, as in HTK.
+    """
     spans = []
     for index, segment in enumerate(labels.segments):
         if segment.name != name:
@@ -27,7 +30,7 @@ def label_spans(labels: Labels, name: str, period_100ns: float, num_frames: int)
 def frames_by_label(
     utterances: Iterable[np.ndarray], transcripts: Iterable[Transcription], period_100ns: int, min_frames: int
 ) -> defaultdict[str, list[np.ndarray]]:
-    """Each label's stretches of frames that are long enough."""
+    """Give each label's stretches of frames that are long enough."""
     stretches = defaultdict[str, list[np.ndarray]](list)
     for frames, transcript in zip(utterances, transcripts, strict=True):
         labels = Labels("", transcript, ())

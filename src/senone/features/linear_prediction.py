@@ -1,4 +1,4 @@
-"""Linear prediction, for all frames at once."""
+"""Linear prediction runs on all frames at once."""
 
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ class Prediction(NamedTuple):
 
 
 def autocorrelation(frames: NDArray, order: int) -> NDArray[np.float64]:
-    """`[frames, order + 1]`: `r[i] = sum_n s[n] s[n+i]`."""
+    """Give `[frames, order + 1]`: `r[i] = sum_n s[n] s[n+i]`."""
     width = frames.shape[1]
     lags = [np.vecdot(frames[:, lag:], frames[:, : max(0, width - lag)]) for lag in range(order + 1)]
     return np.stack(lags, axis=1)
@@ -27,7 +27,7 @@ def autocorrelation(frames: NDArray, order: int) -> NDArray[np.float64]:
 def perceptual_autocorrelation(
     channels: NDArray, centres_hz: NDArray, compression: float, order: int
 ) -> NDArray[np.float64]:
-    """PLP's `[frames, order + 1]`: the inverse DFT of `[frames, channels]` weighted for equal loudness."""
+    """Give PLP's `[frames, order + 1]`, the inverse DFT of `[frames, channels]` at equal loudness."""
     squares = centres_hz**2
     equal_loudness = (squares / (squares + 1.6e5)) ** 2 * (squares + 1.44e6) / (squares + 9.61e6)
     loudness = (np.maximum(channels, 1) * equal_loudness) ** compression
@@ -52,7 +52,7 @@ def levinson_durbin(correlations: NDArray) -> Prediction:
 
 
 def prediction_cepstra(coefficients: NDArray, count: int) -> NDArray[np.float64]:
-    """`[frames, count]`: `c[n] = -a[n] - (1/n) sum_{i<n} i c[i] a[n-i]` for n = 1..count."""
+    """Give `[frames, count]`: `c[n] = -a[n] - (1/n) sum_{i<n} i c[i] a[n-i]` for n = 1..count."""
     filters = coefficients.T
     cepstra = np.zeros((count, len(coefficients)))
     for n in range(count):

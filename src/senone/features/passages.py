@@ -19,7 +19,7 @@ _SILENCE_DEPTH_DB, _USUAL_PEAK_DB = 55, 70
 
 
 def speech_features(front_end: FrontEnd, audio: Audio) -> NDArray[np.float32]:
-    """This gives each of the front end's frames, and for an ordinary utterance its very values."""
+    """Give each of the front end's frames, and for an ordinary utterance its very values."""
     count = front_end.num_frames(len(audio.samples), audio.rate)
     layout = find_layout(audio) if count else None
     if layout is None:

@@ -1,4 +1,4 @@
-"""Changing the qualifiers of whole utterances: differences, mean removal and dropped energy terms."""
+"""Change the qualifiers of whole utterances: differences, mean removal and dropped energy terms."""
 
 from dataclasses import dataclass
 
@@ -14,7 +14,7 @@ MAX_DIFFERENCE_WINDOW = 100
 
 @dataclass(frozen=True, kw_only=True)
 class Differences:
-    """How _D, _A and _T are computed. A window counts the frames on each side."""
+    """These keys say how _D, _A and _T are computed. A window counts the frames on each side."""
 
     delta_window: int = 2
     acc_window: int = 2
@@ -26,7 +26,8 @@ class Differences:
         check_ranges(self, delta_window=allowed, acc_window=allowed, third_window=allowed)
 
     def differentiate(self, frames: NDArray, order: int) -> NDArray:
-        """Differences of `order` 1, 2 or 3 from those of the order below, with the end frames repeated.
+        """Compute differences of `order` 1, 2 or 3 from those of the order below, with the end frames
+        repeated.
 
         `d[t] = sum_h h (x[t+h] - x[t-h]) / (2 sum_h h^2)` over h = 1..window, or over h = window alone for
         simple differences.
@@ -44,7 +45,9 @@ class Differences:
 
 
 def parse_target_kind(text: str) -> ParameterKind:
-    """A kind that can be asked for. _C and _K are dropped, as SAVECOMPRESSED and SAVEWITHCRC decide them."""
+    """Parse a kind that can be asked for. _C and _K are dropped, as SAVECOMPRESSED and SAVEWITHCRC decide
+    them.
+    """
     kind = ParameterKind.parse(text).without("CK")
     has = kind.has
     rules = {
@@ -65,7 +68,7 @@ def parse_target_kind(text: str) -> ParameterKind:
 def convert_qualifiers(
     frames: NDArray, source: ParameterKind, target: ParameterKind, differences: Differences
 ) -> NDArray[np.float32]:
-    """`[frames, dim]` values of kind `source` as kind `target`. Differences that are there are kept.
+    """Give `[frames, dim]` values of kind `source` as kind `target`. Differences that are there are kept.
 
     Leaving out _Z changes no value, and stored energy is not normalised again.
     """

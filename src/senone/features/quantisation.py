@@ -1,4 +1,4 @@
-"""Making codebooks, and looking frames up in them."""
+"""Make codebooks, and look frames up in them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -45,7 +45,7 @@ class CodebookSettings:
 def make_codebook(
     frames: NDArray, kind: ParameterKind, widths: Sequence[int], settings: CodebookSettings
 ) -> Codebook:
-    """HQuant's codebook for `[frames, dim]` values, split into streams of these `widths`."""
+    """Make HQuant's codebook for `[frames, dim]` values, split into streams of these `widths`."""
     make_stream = _make_tree if settings.tree else _make_list
     streams: list[StreamCodebook] = []
     for vectors, size in zip(split_streams(frames, kind, widths), settings.sizes, strict=True):
@@ -74,14 +74,14 @@ def _inverse_variance(vectors: NDArray) -> NDArray[np.float32]:
 
 
 def _make_list(vectors: NDArray, size: int, weights: NDArray | None) -> tuple[StreamCodebook, list[NDArray]]:
-    """The nodes, from the highest code down, and the indices of each one's members."""
+    """Give the nodes, from the highest code down, and the indices of each one's members."""
     centres, assignment = cluster_list(vectors, size, weights)
     order = np.arange(size)[::-1]
     return StreamCodebook(order + 1, centres[order]), [np.flatnonzero(assignment == index) for index in order]
 
 
 def _make_tree(vectors: NDArray, size: int, weights: NDArray | None) -> tuple[StreamCodebook, list[NDArray]]:
-    """The nodes in pre-order, and the indices of each one's members."""
+    """Give the nodes in pre-order, and the indices of each one's members."""
     nodes: list[tuple[int, NDArray, tuple[int, int], NDArray]] = []
 
     def grow(centre: NDArray, members: NDArray, first_code: int, num_leaves: int) -> None:
@@ -99,7 +99,7 @@ def _make_tree(vectors: NDArray, size: int, weights: NDArray | None) -> tuple[St
 
 
 def quantise(frames: NDArray, kind: ParameterKind, codebook: Codebook) -> NDArray[np.int16]:
-    """`[frames, streams]` codes, counted from 1, for `[frames, dim]` values of `kind`."""
+    """Give `[frames, streams]` codes, counted from 1, for `[frames, dim]` values of `kind`."""
     if codebook.kind.code and codebook.kind.without("CKVZ") != kind.without("CKVZ"):
         raise SenoneError(f"the codebook is for {codebook.kind}, but the frames are {kind.without('V')}")
     streams = zip(split_streams(frames, kind, codebook.widths), codebook.streams, strict=True)

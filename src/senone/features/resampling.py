@@ -1,4 +1,4 @@
-"""Changing the sample rate of audio."""
+"""Change the sample rate of audio."""
 
 from fractions import Fraction
 
@@ -13,7 +13,7 @@ _MOST_PHASES = 50_000
 
 
 def resampled(audio: Audio, rate: int) -> Audio:
-    """By a polyphase filter with no delay."""
+    """Resample by a polyphase filter with no delay."""
     if audio.rate == rate:
         return audio
     from scipy.signal import resample_poly  # its import takes longer than recognising a sentence

@@ -1,4 +1,4 @@
-"""Checking the fields of a front end, and filling them from an HTK config."""
+"""Check the fields of a front end, and fill them from an HTK config."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +12,7 @@ Settings = TypeVar("Settings")
 
 
 class BadSetting(SenoneError):
-    """A fault in the value of one field."""
+    """This is a fault in the value of one field."""
 
     def __init__(self, field: str, value: object, cause: str) -> None:
         super().__init__(field, value, cause)
@@ -48,7 +48,7 @@ def placing_faults(config: HtkConfig) -> Iterator[None]:
 
 
 def settings_from_config(kind: type[Settings], config: HtkConfig, **overrides: Any) -> Settings:
-    """A dataclass whose fields are HTK's keys in snake_case, and are bool, int, float or str."""
+    """Fill a dataclass whose fields are HTK's keys in snake_case, and are bool, int, float or str."""
     values: dict[str, Any] = {}
     with Faults() as faults:
         for field in fields(kind):  # type: ignore[arg-type]

@@ -1,4 +1,4 @@
-"""How HTK splits a frame into streams."""
+"""A frame is split into streams as HTK splits it."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,7 @@ Columns = NDArray[np.intp]
 
 
 def stream_columns(kind: ParameterKind, widths: Sequence[int]) -> list[Columns]:
-    """The columns of each stream: HTK's standard split if it has these widths, else consecutive slices.
+    """Give the columns of each stream: HTK's standard split if it has these widths, else consecutive slices.
 
     >>> [columns.tolist() for columns in stream_columns(ParameterKind.parse("MFCC_E_D"), [2, 2, 2])]
     [[0, 1], [3, 4], [2, 5]]
@@ -24,7 +24,7 @@ def stream_columns(kind: ParameterKind, widths: Sequence[int]) -> list[Columns]:
 
 
 def split_streams(frames: NDArray, kind: ParameterKind, widths: Sequence[int]) -> list[NDArray]:
-    """`[..., dim]` values as one `[..., width]` array for each stream."""
+    """Give `[..., dim]` values as one `[..., width]` array for each stream."""
     if frames.shape[-1] != sum(widths):
         raise SenoneError(
             f"the frames have {frames.shape[-1]} values, but the streams' widths "
@@ -34,7 +34,7 @@ def split_streams(frames: NDArray, kind: ParameterKind, widths: Sequence[int]) -
 
 
 def standard_widths(kind: ParameterKind, dim: int, num_streams: int) -> tuple[int, ...]:
-    """The widths that HTK chooses when it is given only the number of streams."""
+    """Give the widths that HTK chooses when it is given only the number of streams."""
     standard = _standard_columns(kind, dim, num_streams)
     if not standard:
         raise SenoneError(f"{kind} has no standard split into {num_streams} streams; give each one's width")

@@ -1,4 +1,4 @@
-"""Working through many files on all cores. NumPy and file access release the interpreter's lock."""
+"""Work through many files on all cores. NumPy and file access release the interpreter's lock."""
 
 import os
 from collections import deque
@@ -21,7 +21,7 @@ SERIAL_MULTIPLICATIONS = 1 << 18  # up to which OpenBLAS stays on the calling th
 
 
 def map_in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """`map`, in order. A fault ends the results, but every item is tried and all faults are raised."""
+    """Run `map`, in order. A fault ends the results, but every item is tried and all faults are raised."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     num_threads = min(cores, MAX_THREADS)
     _keep_freed_memory()
@@ -45,7 +45,9 @@ def _keep_freed_memory() -> None:
 
 
 def serial_product(rows: NDArray, matrix: NDArray) -> NDArray:
-    """`rows @ matrix`, in pieces so small that BLAS starts no threads of its own to compete with ours."""
+    """Compute `rows @ matrix`, in pieces so small that BLAS starts no threads of its own to compete with
+    ours.
+    """
     step = max(1, SERIAL_MULTIPLICATIONS // matrix.size)
     if len(rows) <= step:
         return rows @ matrix

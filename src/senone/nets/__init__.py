@@ -1,1 +1,1 @@
-"""Flax NNX networks and their losses."""
+"""This package has Flax NNX networks and their losses."""

@@ -1,4 +1,4 @@
-"""`nnx.BatchNorm` over a minibatch whose streams lie on several devices."""
+"""`nnx.BatchNorm` is extended to a minibatch whose slots lie on several devices."""
 
 import jax
 import jax.numpy as jnp

@@ -1,4 +1,6 @@
-"""A Conformer's convolution and feed-forward modules, without its attention, over a convolutional front."""
+"""This encoder has a Conformer's convolution and feed-forward modules, without its attention, over a
+convolutional front.
+"""
 
 from collections.abc import Sequence
 
@@ -18,13 +20,13 @@ _EXPANSION = 4
 
 
 def _neighbours(x: jax.Array, width: int) -> list[jax.Array]:
-    """x[T, ...] at each of `width` shifts in time, the earliest first, with zeros beyond its ends."""
+    """Give x[T, ...] at each of `width` shifts in time, the earliest first, with zeros beyond its ends."""
     padded = jnp.pad(x, [(width // 2, width // 2)] + [(0, 0)] * (x.ndim - 1))
     return [padded[shift : shift + x.shape[0]] for shift in range(width)]
 
 
 class BandFront(nnx.Module):
-    """Convolutions along frequency, so that a pattern is learnt once for high and low voices."""
+    """The front convolves along frequency, so that a pattern is learnt once for high and low voices."""
 
     def __init__(
         self, settings: ConformerSettings, input_dims: Sequence[int], initializer: Initializer

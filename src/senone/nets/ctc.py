@@ -1,4 +1,4 @@
-"""The CTC loss, with CNTK's delay constraint, on the search engine's forward-backward."""
+"""The CTC loss, with CNTK's delay constraint, runs on the search engine's forward-backward."""
 
 import jax
 import jax.numpy as jnp
@@ -16,15 +16,15 @@ def ctc_loss(
     blank: int,
     delay_constraint: int = -1,
 ) -> Array:
-    """-ln P(labels | logits) of each row, as float32 [rows].
+    """Give -ln P(labels | logits) of each slot, as float32 [slots].
 
-    `logits` is [time, rows, classes], before the softmax. `labels` is [rows, max labels], and `boundaries`
+    `logits` is [time, slots, classes], before the softmax. `labels` is [slots, max labels], and `boundaries`
     holds the frame at which each starts. What lies beyond `lengths` and `label_counts` has no effect.
 
     With `delay_constraint` D >= 0, a label must end within D frames of the next one's start, and the blank
     before it a frame sooner. The final blank is free; CNTK takes its limit from beyond the end of a table.
 
-    A row of length 0 has loss 0. A row whose labels do not fit has an infinite loss. Neither has a gradient.
+    A slot of length 0 has loss 0. One whose labels do not fit has an infinite loss. Neither has a gradient.
     """
     frames = jnp.arange(len(logits) + 1)[:, None, None]  # one more, for the chain's last node
     # The chain is: start, blank, label, blank, ..., label, blank, end.

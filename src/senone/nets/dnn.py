@@ -1,4 +1,4 @@
-"""The feed-forward encoder of CNTK's SimpleNetworkBuilder."""
+"""This is the feed-forward encoder of CNTK's SimpleNetworkBuilder."""
 
 from collections.abc import Sequence
 
@@ -19,7 +19,7 @@ _ACTIVATIONS = {
 
 
 class Dnn(nnx.Module):
-    """Dense layers, each followed by its activation and dropout. A tap precedes the activation."""
+    """Each dense layer is followed by its activation and dropout. A tap precedes the activation."""
 
     def __init__(self, settings: DnnSettings, input_dims: Sequence[int], initializer: Initializer) -> None:
         self.activation = settings.activation

@@ -1,4 +1,4 @@
-"""What a network needs to know about a minibatch besides its values, and what it leaves behind."""
+"""A forward pass holds what a network knows of a minibatch besides its values, and what it leaves behind."""
 
 import copy
 import itertools
@@ -14,21 +14,21 @@ from jax.typing import DTypeLike
 
 @dataclass
 class ForwardPass:
-    """One pass over a time-major grid of T frames by S streams. Make a new one in each trace.
+    """A pass covers a time-major grid of T frames by S slots. Make a new one in each trace.
 
-    Frame mode is T = 1. A whole-utterance row holds one utterance, left-aligned; a truncated row
+    Frame mode is T = 1. A whole-utterance slot holds one utterance, left-aligned; a truncated slot
     may hold the end of one and the start of the next.
 
     Attributes:
         valid: bool[T, S], false on padding.
         starts: bool[T, S], true on an utterance's first frame, where recurrent state is reset.
-        carried: the `carry` of the previous pass over the same streams, if there was one.
+        carried: the `carry` of the previous pass over the same slots, if there was one.
         dropout_rate: a scalar, which may be traced; None turns dropout off.
         key: the random key of this pass, which only training has.
         dtype: what the operands of matrix products are rounded to. Sums stay in float32.
         frame_ids: int[T, S], each frame's number in its corpus. Dropout follows it, and so is the same
             however the frames are padded or shared among devices. By default, the place in the grid.
-        device_axis: the name of the mapped axis, if the streams are one device's share of a minibatch.
+        device_axis: the name of the mapped axis, if the slots are one device's share of a minibatch.
         carry: filled by the network with the recurrent state after the last frame, by layer.
         taps: filled by the network with each hidden layer's value, from "layer1" up.
     """
@@ -53,42 +53,42 @@ class ForwardPass:
 
     @property
     def lengths(self) -> jax.Array:
-        """int[S], the real frames of each stream, for the `seq_lengths` of `nnx.RNN`."""
+        """Give int[S], the real frames of each slot, for the `seq_lengths` of `nnx.RNN`."""
         return self.valid.sum(0)
 
     @property
     def mask(self) -> jax.Array:
-        """bool[T, S, 1], for `nnx.BatchNorm` of x[T, S, dim]."""
+        """Give bool[T, S, 1], for `nnx.BatchNorm` of x[T, S, dim]."""
         return self.valid[..., None]
 
     @property
     def attention_mask(self) -> jax.Array:
-        """bool[S, 1, 1, T], which hides the padding from `nnx.MultiHeadAttention` of x[S, T, dim]."""
+        """Give bool[S, 1, 1, T], which hides the padding from `nnx.MultiHeadAttention` of x[S, T, dim]."""
         return self.valid.T[:, None, None]
 
     @property
     def ends(self) -> jax.Array:
-        """bool[T, S], true where the next frame does not continue this one's utterance."""
+        """Give bool[T, S], true where the next frame does not continue this one's utterance."""
         continued = self.valid[1:] & ~self.starts[1:]
         return ~jnp.pad(continued, ((0, 1), (0, 0)))
 
     @property
     def length(self) -> jax.Array:
-        """How many frames it takes to reach the last real one of any stream."""
+        """Count how many frames it takes to reach the last real one of any slot."""
         return jnp.where(self.valid.any(1), jnp.arange(1, self.valid.shape[0] + 1), 0).max()
 
     def next_key(self) -> jax.Array:
-        """A random key that differs at each call."""
+        """Give a random key that differs at each call."""
         if self.key is None:
             raise ValueError("this ForwardPass was made without a key")
         return jax.random.fold_in(self.key, next(self._draws))
 
     def uniform(self, shape: tuple[int, ...]) -> jax.Array:
-        """New random values in [0, 1), of a shape [T, S, ...]."""
+        """Give new random values in [0, 1), of a shape [T, S, ...]."""
         return _uniform(self.next_key(), self.frame_ids, shape)
 
     def uniform_by_stream(self, count: int) -> jax.Array:
-        """[S, count] of them, which follow each stream's first frame."""
+        """Give [S, count] random values, which follow each slot's first frame."""
         first_frames = None if self.frame_ids is None else self.frame_ids[:1]
         return _uniform(self.next_key(), first_frames, (1, self.valid.shape[1], count))[0]
 
@@ -100,25 +100,30 @@ class ForwardPass:
         return x * jnp.where(kept, 1 / (1 - self.dropout_rate), 0).astype(x.dtype)
 
     def masked(self, x: jax.Array) -> jax.Array:
-        """x[T, S, dim] with zeros on the padding."""
+        """Give x[T, S, dim] with zeros on the padding."""
         return jnp.where(self.mask, x, 0)
 
     def recur(self, name: str, cell: nnx.RNNCellBase, x: jax.Array) -> jax.Array:
         """A Flax cell runs along x[T, S, dim], from zeros at each start. Its state is carried as `name`."""
+        # The weights stay out of the loop's state, so that a cell made outside this trace is not written to.
+        graph, weights, variables = nnx.split(cell, nnx.Param, ...)
 
-        @nnx.scan(in_axes=(nnx.Carry, 0, 0), out_axes=(nnx.Carry, 0))
-        def run(loop: tuple[Any, Any], frame: jax.Array, starts: jax.Array) -> tuple[Any, jax.Array]:
-            cell, state = loop
+        def step(loop: tuple[Any, Any], now: tuple[jax.Array, jax.Array]) -> tuple[Any, jax.Array]:
+            (variables, state), (frame, starts) = loop, now
+            cell = nnx.merge(graph, weights, variables, copy=True)
             state, output = cell(jax.tree.map(lambda old: jnp.where(starts[:, None], 0, old), state), frame)
-            return (cell, jax.tree.map(lambda new: new.astype(jnp.float32), state)), output
+            state = jax.tree.map(lambda new: new.astype(jnp.float32), state)
+            return (nnx.state(cell, nnx.Not(nnx.Param)), state), output
 
         fresh = cell.initialize_carry(x.shape[1:], nnx.Rngs(0))
         zeros = jax.tree.map(lambda state: jnp.zeros(state.shape), fresh)
-        (_, self.carry[name]), outputs = run((cell, (self.carried or {}).get(name, zeros)), x, self.starts)
+        first = (variables, (self.carried or {}).get(name, zeros))
+        (variables, self.carry[name]), outputs = jax.lax.scan(step, first, (x, self.starts))
+        nnx.update(cell, variables)
         return outputs
 
     def strided(self, stride: int) -> "ForwardPass":
-        """A view of every `stride`-th frame, which fills this pass's `carry` and `taps`."""
+        """Give a view of every `stride`-th frame, which fills this pass's `carry` and `taps`."""
         view = copy.copy(self)
         view.valid, view.starts = self.valid[::stride], self.starts[::stride]
         view.frame_ids = None if self.frame_ids is None else self.frame_ids[::stride]
@@ -126,7 +131,7 @@ class ForwardPass:
 
 
 def _uniform(key: jax.Array, frame_ids: jax.Array | None, shape: tuple[int, ...]) -> jax.Array:
-    """Values in [0, 1) from a keyed hash of their frame and unit.
+    """Give values in [0, 1) from a keyed hash of their frame and unit.
 
     The hash fuses with the kernel that uses it, whereas JAX's own generator makes many passes over memory.
     """

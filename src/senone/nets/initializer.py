@@ -1,4 +1,4 @@
-"""CNTK's initial weights, drawn with NumPy so that building a network compiles nothing."""
+"""CNTK's initial weights are drawn with NumPy so that building a network compiles nothing."""
 
 import itertools
 import math
@@ -19,7 +19,7 @@ def parameter(values: ArrayLike) -> nnx.Param:
 
 
 class Initializer:
-    """Draws one random tensor after another, each from a generator of its own.
+    """An initializer draws one random tensor after another, each from a generator of its own.
 
     With seed 0 the generators are seeded 1, 2, 3, ..., and uniform tensors are CNTK's own.
     """
@@ -29,7 +29,7 @@ class Initializer:
         self._seeds = itertools.count(seed * _TENSORS_PER_SEED + 1)
 
     def draw(self, rows: int, columns: int) -> NDArray[np.float32]:
-        """The next [in, out] matrix."""
+        """Draw the next [in, out] matrix."""
         seed = next(self._seeds) % 2**64
         if self.init is Init.GAUSSIAN:
             values = np.random.default_rng(seed).normal(0, 0.2 / math.sqrt(rows), rows * columns)

@@ -1,4 +1,4 @@
-"""The small layers that networks are made of. Vectors are rows, so weights are [in, out]."""
+"""Networks are made of these small layers. Vectors are rows, so weights are [in, out]."""
 
 import math
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from senone.nets.settings import Stabilizer
 
 
 class Frozen(nnx.Variable):
-    """A statistic of the training set: saved with the model, but never trained."""
+    """A statistic of the training set is saved with the model, but never trained."""
 
     def assign(self, values: ArrayLike) -> None:
         self.set_value(jax.device_put(np.asarray(values, np.float32).reshape(self.shape)))
@@ -27,7 +27,7 @@ def frozen(size: int, value: float) -> Frozen:
 
 
 class Normalizer(nnx.Module):
-    """(x - mean) * inv_std, which changes nothing until its statistics are set."""
+    """A normalizer computes (x - mean) * inv_std, which changes nothing until its statistics are set."""
 
     def __init__(self, dim: int) -> None:
         self.mean, self.inv_std = frozen(dim, 0), frozen(dim, 1)
@@ -37,7 +37,8 @@ class Normalizer(nnx.Module):
 
 
 class SelfStabilizer(nnx.Module):
-    """Learned factors that start at 1, one for each of `parts` equal blocks of a weight's columns.
+    """A stabiliser has learned factors that start at 1, one for each of `parts` equal blocks of a weight's
+    columns.
 
     CNTK scales the weight's input. Scaling the weight is the same, and stays outside any loop.
     """
@@ -54,7 +55,7 @@ class SelfStabilizer(nnx.Module):
 
 
 class Weight(nnx.Module):
-    """A trained tensor with its stabiliser, if it has one. Calling it gives the value to use."""
+    """A weight is a trained tensor with its stabiliser, if it has one. Calling it gives the value to use."""
 
     def __init__(self, values: ArrayLike, form: Stabilizer = Stabilizer.NONE, parts: int = 1) -> None:
         self.value = parameter(values)
@@ -65,7 +66,7 @@ class Weight(nnx.Module):
 
 
 class Dense(nnx.Module):
-    """x1 W1 + x2 W2 + ... + b: a matrix for each input, and one bias."""
+    """A dense layer computes x1 W1 + x2 W2 + ... + b, with a matrix for each input, and one bias."""
 
     def __init__(
         self,
@@ -85,7 +86,7 @@ class Dense(nnx.Module):
 
 
 class LayerNorm(nnx.Module):
-    """CNTK's LayerNormalization: d / (sqrt(mean(d^2)) + 1e-5) * scale + bias, with d = x - mean(x).
+    """CNTK's LayerNormalization isd / (sqrt(mean(d^2)) + 1e-5) * scale + bias, with d = x - mean(x).
 
     Epsilon is outside the root, unlike Flax's.
     """

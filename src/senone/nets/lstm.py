@@ -1,4 +1,4 @@
-"""Stacks of CNTK's LSTM layers: peepholes, projection, stabilisers, both directions, residuals."""
+"""CNTK's LSTM layers may havepeepholes, projection, stabilisers, both directions, residuals."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -26,7 +26,7 @@ _DECLARED = ("xo", "xi", "xf", "xg", "hi", "pi", "hf", "pf", "ho", "po", "hg")
 def _initial_weights(
     initializer: Initializer, rows: dict[str, int], cells: int
 ) -> dict[str, NDArray[np.float32]]:
-    """A fused matrix for each kind of weight in `rows`: x, h and perhaps p."""
+    """Give a fused matrix for each kind of weight in `rows`: x, h and perhaps p."""
     gates = {"x": GATES, "h": GATES, "p": PEEPHOLE_GATES}
     if initializer.init is Init.GLOROT_UNIFORM:  # CNTK's Python layers, which draw fused matrices
         return {kind: initializer.draw(rows[kind], len(gates[kind]) * cells) for kind in rows}
@@ -35,7 +35,7 @@ def _initial_weights(
 
 
 class Direction(nnx.Module):
-    """The weights of one direction of one layer."""
+    """A direction holds the weights of one direction of one layer."""
 
     def __init__(self, settings: LstmSettings, input_dim: int, cells: int, initializer: Initializer) -> None:
         self.output_dim = settings.projection or cells
@@ -55,7 +55,7 @@ class Direction(nnx.Module):
     def operands(
         self, x: jax.Array, resets: jax.Array, dtype: DTypeLike
     ) -> tuple[LstmWeights, jax.Array, jax.Array]:
-        """What `recur` takes. The input's product is made for all frames at once, outside the loop."""
+        """Give what `recur` takes. The input's product is made for all frames at once, outside the loop."""
         peepholes, projection = (part() if part else None for part in (self.peepholes, self.projection))
         weights = LstmWeights(self.recurrent(), self.bias[...], peepholes, projection)
         return weights, linear(x, self.input(), dtype), resets
@@ -69,7 +69,7 @@ class Direction(nnx.Module):
 
 
 class LstmLayer(nnx.Module):
-    """One direction, or two whose outputs lie side by side, the forward one first."""
+    """A layer has one direction, or two whose outputs lie side by side, the forward one first."""
 
     def __init__(self, settings: LstmSettings, input_dim: int, cells: int, initializer: Initializer) -> None:
         self.initial_state = settings.initial_state
@@ -99,7 +99,7 @@ class LstmLayer(nnx.Module):
 
 
 class Lstm(nnx.Module):
-    """LSTM layers, each followed by dropout. With `residual`, all but the first then add their input."""
+    """Each LSTM layer is followed by dropout. With `residual`, all but the first then add their input."""
 
     def __init__(self, settings: LstmSettings, input_dims: Sequence[int], initializer: Initializer) -> None:
         self.residual = settings.residual

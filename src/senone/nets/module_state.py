@@ -1,4 +1,4 @@
-"""The arrays of a user's module: the form in which they are kept, and their random streams."""
+"""The arrays of a user's module are kept in one form here, with their random streams."""
 
 from typing import Any
 
@@ -31,7 +31,7 @@ def kept_form(state: nnx.State) -> nnx.State:
 
 
 def own_form(state: nnx.State, dtypes: tuple[Any, ...]) -> nnx.State:
-    """This undoes `kept_form`, given the type that each leaf had."""
+    """Undo `kept_form`, given the type that each leaf had."""
     leaves, structure = jax.tree.flatten(state)
     return jax.tree.unflatten(
         structure,

@@ -1,4 +1,4 @@
-"""Matrix products with float32 sums, whatever their operands are rounded to.
+"""Matrix products have float32 sums, whatever their operands are rounded to.
 
 The derivatives are written out for two reasons. Autodiff would leave the gradient in float32, and
 so lose the speed of bfloat16 in two products of three. It also transposes a product's left side
@@ -20,19 +20,19 @@ _plain = ContextVar("plain", default=False)
 
 
 def product(x: jax.Array, y: jax.Array, dtype: DTypeLike) -> jax.Array:
-    """x[..., k] @ y[k, n] in float32, from operands rounded to `dtype`."""
+    """Give x[..., k] @ y[k, n] in float32, from operands rounded to `dtype`."""
     result = jnp.matmul(_rows(x, dtype), y.astype(dtype), preferred_element_type=jnp.float32)
     return result.reshape(*x.shape[:-1], -1)
 
 
 def product_transposed(x: jax.Array, y: jax.Array, dtype: DTypeLike) -> jax.Array:
-    """x[..., k] @ y[n, k].T in float32, from operands rounded to `dtype`."""
+    """Give x[..., k] @ y[n, k].T in float32, from operands rounded to `dtype`."""
     result = jnp.einsum("mk,nk->mn", _rows(x, dtype), y.astype(dtype), preferred_element_type=jnp.float32)
     return result.reshape(*x.shape[:-1], -1)
 
 
 def times_transpose(y: jax.Array, dtype: DTypeLike, total_rows: int) -> Callable[[jax.Array], jax.Array]:
-    """`product_transposed` with y[n, k] fixed, for a loop that brings `total_rows` rows a few at a time.
+    """Give `product_transposed` with y[n, k] fixed, for a loop that brings `total_rows` rows a few at a time.
 
     The CPU kernels would transpose y at each step. Either y is transposed once, or, where that
     moves more data, the rows are.
@@ -51,12 +51,12 @@ def times_transpose(y: jax.Array, dtype: DTypeLike, total_rows: int) -> Callable
 
 
 def weight_gradient(x: jax.Array, d_output: jax.Array, dtype: DTypeLike) -> jax.Array:
-    """The sum of the outer products of x[..., in] and d_output[..., out], as [in, out]."""
+    """Give the sum of the outer products of x[..., in] and d_output[..., out], as [in, out]."""
     return product(_transposed(_rows(x, dtype)), _rows(d_output, dtype), dtype)
 
 
 def on_cpu() -> bool:
-    """Whether to trace the form of a computation that suits the CPU. Both forms run anywhere."""
+    """Tell whether to trace the form of a computation that suits the CPU. Both forms run anywhere."""
     return jax.default_backend() == "cpu" and not _plain.get()
 
 
@@ -75,7 +75,7 @@ def _rows(x: jax.Array, dtype: DTypeLike) -> jax.Array:
 
 
 def _transposed(matrix: jax.Array) -> jax.Array:
-    """On the CPU, a transpose that is made in memory, and not folded into a neighbouring product."""
+    """On the CPU, give a transpose that is made in memory, and not folded into a neighbouring product."""
     if not on_cpu():
         return matrix.T
     return lax.optimization_barrier(matrix.T.ravel()).reshape(matrix.shape[::-1])
@@ -83,7 +83,7 @@ def _transposed(matrix: jax.Array) -> jax.Array:
 
 @partial(jax.custom_vjp, nondiff_argnums=(2,))
 def linear(x: jax.Array, weight: jax.Array, dtype: DTypeLike) -> jax.Array:
-    """`product` of x[..., in] and weight[in, out], with a fast derivative."""
+    """Give the `product` of x[..., in] and weight[in, out], with a fast derivative."""
     return product(x, weight, dtype)
 
 

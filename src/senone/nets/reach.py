@@ -1,4 +1,4 @@
-"""Which frames an encoder's output depends on, found by changing some and comparing its outputs."""
+"""The frames that an encoder's output depends on are found by changing some and comparing its outputs."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -11,9 +11,9 @@ from flax import nnx
 from senone.nets.forward_pass import ForwardPass
 from senone.nets.module_state import is_trained
 
-_FRAMES, _STREAMS = 64, 3
+_FRAMES, _SLOTS = 64, 3
 _WATCHED = 37
-"""A prime, so that this frame lies inside a block of any size."""
+"""It is a prime, so that this frame lies inside a block of any size."""
 _ROUNDING = 1e-5
 """Outputs count as equal within this share of the largest."""
 
@@ -24,9 +24,9 @@ class Reach(NamedTuple):
     earlier_frames: bool
     later_frames: bool
     earlier_utterances: bool
-    """Whether it reads across the start of an utterance in mid-row."""
+    """The encoder reads across the start of an utterance in mid-slot."""
     along_streams: bool
-    """Whether it runs along the streams as though they were time."""
+    """The encoder runs along the slots as though they were time."""
 
 
 def reach_of(encoder: Encoder, input_dim: int) -> Reach:
@@ -37,8 +37,8 @@ def reach_of(encoder: Encoder, input_dim: int) -> Reach:
     params = jax.tree.map(
         lambda x: np.where(np.asarray(x) == 0, generator.normal(0, 0.1, x.shape), x).astype(x.dtype), params
     )
-    x, other = generator.normal(size=(2, _FRAMES, _STREAMS, input_dim)).astype(np.float32)
-    times, streams = np.indices((_FRAMES, _STREAMS))
+    x, other = generator.normal(size=(2, _FRAMES, _SLOTS, input_dim)).astype(np.float32)
+    times, slots = np.indices((_FRAMES, _SLOTS))
 
     @jax.jit
     def compiled(state: Any, x: jax.Array, starts: jax.Array) -> jax.Array:
@@ -48,14 +48,14 @@ def reach_of(encoder: Encoder, input_dim: int) -> Reach:
         return np.asarray(compiled((params, *others), x, starts))
 
     def reads(changed: np.ndarray, starts: np.ndarray = times == 0) -> bool:
-        """Whether the `changed` frames matter to the watched frame of the middle stream."""
+        """Tell whether the `changed` frames matter to the watched frame of the middle slot."""
         return _differ(
             *(run(each, starts)[_WATCHED, 1] for each in (x, np.where(changed[..., None], other, x)))
         )
 
     earlier, later = reads(times < _WATCHED), reads(times > _WATCHED)
-    # Statistics of the whole minibatch also read other streams, but at all times and in any order.
-    along_streams = reads(streams != 1) and (
+    # Statistics of the whole minibatch also read other slots, but at all times and in any order.
+    along_streams = reads(slots != 1) and (
         not (earlier or later) or _differ(run(x), run(x[:, ::-1])[:, ::-1], 1e-2)
     )
     return Reach(earlier, later, reads(times < _WATCHED, times % _WATCHED == 0), along_streams)

@@ -1,4 +1,4 @@
-"""The one LSTM recurrence: with or without peepholes and projection, in either direction.
+"""The one LSTM recurrence runswith or without peepholes and projection, in either direction.
 
 Its derivative is arranged by hand. Autodiff through the loop would form each weight's gradient at
 every step; this keeps the gates' gradients and makes one large product for each weight afterwards.
@@ -19,7 +19,7 @@ GATES = "igfo"  # input, candidate, forget, output: the order within every fused
 
 
 class LstmWeights(NamedTuple):
-    """For C cells and an output of width P."""
+    """The shapes are for C cells and an output of width P."""
 
     recurrent: jax.Array  # [P, 4C]
     bias: jax.Array  # [4C]
@@ -33,7 +33,7 @@ class LstmState(NamedTuple):
 
 
 class Loop(NamedTuple):
-    """What is fixed when the loop is compiled."""
+    """A loop holds what is fixed when the loop is compiled."""
 
     initial_state: float
     dtype: DTypeLike
@@ -41,7 +41,7 @@ class Loop(NamedTuple):
 
 
 class _Saved(NamedTuple):
-    """What the derivative needs of each frame. The compiler drops the parts that go unused."""
+    """This holds what the derivative needs of each frame. The compiler drops the parts that go unused."""
 
     before: LstmState  # after any reset
     c: jax.Array
@@ -64,7 +64,7 @@ def recur(
     """Run over gate_inputs[T, S, 4C], the frames times the input weights, starting from `state`.
 
     Where resets[T, S] is true, the frame starts from `loop.initial_state` instead. The frames from
-    `length` on are padding in every stream. Returns h[T, S, P] and the last state.
+    `length` on are padding in every slot. Returns h[T, S, P] and the last state.
     """
     return _forward(loop, weights, gate_inputs, resets, length, state)[0]
 
@@ -74,7 +74,7 @@ def _sigmoid(x: jax.Array) -> jax.Array:
 
 
 def _cell(peepholes: jax.Array | None, sums: jax.Array, c: jax.Array) -> tuple[jax.Array, jax.Array]:
-    """The unprojected output and the new c, from the gates' sums x W + h H + b."""
+    """Give the unprojected output and the new c, from the gates' sums x W + h H + b."""
     i, g, f, o = jnp.split(sums, len(GATES), -1)
     if peepholes is not None:
         peep_i, peep_f, peep_o = jnp.split(peepholes, 3)

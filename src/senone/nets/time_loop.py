@@ -1,4 +1,4 @@
-"""A loop over frames, in the form that suits the back end."""
+"""A loop over frames takes the form that suits the back end."""
 
 from collections.abc import Callable
 from functools import partial
@@ -25,7 +25,7 @@ def rewrite_frames(
     length: jax.Array,
     reverse: bool,
 ) -> tuple[State, jax.Array, Any]:
-    """`lax.scan` with `state, frames[t], outputs[t] = step(state, frames[t], inputs[t])`.
+    """Run `lax.scan` with `state, frames[t], outputs[t] = step(state, frames[t], inputs[t])`.
 
     Returns the last state, the new frames and the outputs. Times from `length` on are padding: they
     may be skipped, and then their frames and outputs are zero.
@@ -68,7 +68,7 @@ def _in_place(
 
 
 def _read(arrays: Any, time: jax.Array) -> Any:
-    """Each array's entry at `time`, or at the nearer end if that is out of range."""
+    """Give each array's entry at `time`, or at the nearer end if that is out of range."""
     read = partial(lax.dynamic_index_in_dim, index=time, keepdims=False, allow_negative_indices=False)
     return jax.tree.map(read, arrays)
 

@@ -197,12 +197,13 @@ class NetworkExperiment(TrainJob, Experiment):
         off = {"model": {"bands": 0}, "augmentation": {"bands": 0, "band_warp": 0.0, "band_masks": 0}}
         for key, changes in off.items():
             block = getattr(self, key)
-            for name in (name for name in inputs if name in streams and getattr(block, "bands", 0)):
+            bands = getattr(block, "bands", 0)
+            for name in (name for name in inputs if name in streams and bands):
                 width = self.frame_dim(name)
-                if width * (sum(context_of(name, streams[name], width, "this recipe")) + 1) % block.bands:
-                    if block.bands != getattr(self.features, "num_chans", None):
+                if width * (sum(context_of(name, streams[name], width, "this recipe")) + 1) % bands:
+                    if bands != getattr(self.features, "num_chans", None):
                         raise SenoneError(
-                            f"{key}.bands is {block.bands}, which does not divide the {width} values of "
+                            f"{key}.bands is {bands}, which does not divide the {width} values of "
                             f"{name}; set it to the number of filter-bank channels"
                         )
                     object.__setattr__(self, key, replace(block, **changes))
