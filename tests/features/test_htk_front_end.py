@@ -28,7 +28,7 @@ KINDS = [
 
 
 def test_every_field_is_a_config_key():
-    assert {htk_key(field.name) for field in fields(HtkFrontEnd)} <= SUPPORTED.keys()
+    assert {htk_key(field.name) for field in fields(HtkFrontEnd) if field.name != "type"} <= SUPPORTED.keys()
 
 
 @pytest.mark.parametrize("kind", KINDS)

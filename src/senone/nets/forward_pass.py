@@ -106,20 +106,20 @@ class ForwardPass:
     def recur(self, name: str, cell: nnx.RNNCellBase, x: jax.Array) -> jax.Array:
         """A Flax cell runs along x[T, S, dim], from zeros at each start. Its state is carried as `name`."""
         # The weights stay out of the loop's state, so that a cell made outside this trace is not written to.
-        graph, weights, variables = nnx.split(cell, nnx.Param, ...)
+        graph, weights, *variables = nnx.split(cell, nnx.Param, ...)
 
         def step(loop: tuple[Any, Any], now: tuple[jax.Array, jax.Array]) -> tuple[Any, jax.Array]:
             (variables, state), (frame, starts) = loop, now
-            cell = nnx.merge(graph, weights, variables, copy=True)
+            cell = nnx.merge(graph, weights, *variables, copy=True)
             state, output = cell(jax.tree.map(lambda old: jnp.where(starts[:, None], 0, old), state), frame)
             state = jax.tree.map(lambda new: new.astype(jnp.float32), state)
-            return (nnx.state(cell, nnx.Not(nnx.Param)), state), output
+            return ([nnx.state(cell, nnx.Not(nnx.Param))], state), output
 
         fresh = cell.initialize_carry(x.shape[1:], nnx.Rngs(0))
         zeros = jax.tree.map(lambda state: jnp.zeros(state.shape), fresh)
         first = (variables, (self.carried or {}).get(name, zeros))
         (variables, self.carry[name]), outputs = jax.lax.scan(step, first, (x, self.starts))
-        nnx.update(cell, variables)
+        nnx.update(cell, *variables)
         return outputs
 
     def strided(self, stride: int) -> "ForwardPass":
