@@ -18,6 +18,7 @@ REFUSED = {
     "a resolver": (BASE + "seed: ${oc.decode:'1'}", "only ${KEY}"),
     "a nested resolver": (BASE + "seed: ${oc.env:${oc.create:a}}", "only ${KEY}"),
     "Hydra's keys": (BASE + "hydra: {searchpath: ['pkg://made']}", "cannot have `hydra` keys"),
+    "a sweeper": ("defaults: [/timit/dnn, override hydra/sweeper: optuna]", "put it on the command line"),
     "a module": (BASE + "model: {type: made.Encoder}", "add model.type=made.Encoder to the command"),
     "a module by reference": (BASE + "recipe: made.Encoder\nmodel:\n  Type: ${recipe}", "runs its code"),
     "deep lists": (BASE + "seed: " + "[" * 40 + "]" * 40, "nest more than 32 deep"),

@@ -13,9 +13,9 @@ import yaml
 from senone.cli.jobs import read_experiment
 from senone.cli.main import main
 from senone.cli.sweep.grid import read_grid
-from senone.cli.sweep.plan import sweep_folder
+from senone.cli.sweep.plan import default_folder
 from senone.formats.yaml_config import yaml_text
-from senone.pipeline.recipe.composition import recipe_names
+from senone.pipeline.recipe.catalogue import recipe_names
 from senone.pipeline.runs.folder import recorded_settings
 from tests.support.commands import assert_same_run, fails, results, senone
 from tests.support.corpora import write_tone_corpus
@@ -43,11 +43,16 @@ def alone(line, tmp_path_factory):
         ("0.8:3.2*14,1:2", ["0.8:3.2*14", "1:2"]),
         ("range(0,5,2)", ["0", "2", "4"]),
         ("choice(a,b)", ["a", "b"]),
-        ("choice(0.8:3.2*14, 0.40,[a,b],'c,d')", ["0.8:3.2*14", "0.40", "[a,b]", "'c,d'"]),
+        ("choice(0.8:3.2*14, 0.40,[a,b],'c,d')", ["0.8:3.2*14", "0.4", "[a,b]", "c,d"]),
         ("[a,b],{c:1,d:2},null", ["[a,b]", "{c:1,d:2}", "null"]),
         ("'a,b',\"c,d\",it's", ["'a,b'", '"c,d"', "it's"]),
         ("'/my 'a' #1,日本語'", ["'/my 'a' #1,日本語'"]),
         ("1, 2,1", ["1", "2"]),
+        ("int(range(0.0,2.0))", ["0", "1"]),
+        ("sort(3,1,2,reverse=true)", ["3", "2", "1"]),
+        ("sort(choice(1:2,0.8:3.2*14))", ["0.8:3.2*14", "1:2"]),
+        ("tag(a,choice(h#,日本語))", ["h#", "日本語"]),
+        ("/data/a (1,/data/b", ["/data/a (1", "/data/b"]),
     ],
 )
 def test_a_list_is_split_as_typed(text, values):
@@ -60,7 +65,7 @@ def test_a_glob_picks_recipes():
 
 def test_the_folder_stays_for_more_values_or_epochs_only():
     first, more, other = (
-        sweep_folder(read_grid(keys.split()))
+        default_folder(read_grid(keys.split()))
         for keys in ("seed=0,1 model=dnn", "model=dnn Seed=0,1,2 SGD.maxEpochs=30", "seed=0,1 model=lstm")
     )
     assert first == more != other
@@ -93,7 +98,15 @@ def test_a_job_gets_the_settings_that_were_recorded_for_it(tmp_path):
         ("-m seed=range(1000000000)", "at most 1,000 jobs"),
         ("-m seed=0,1 hydra/launcher=ray", "choose from basic, joblib"),
         ("-m seed=0,1 hydra/launcher=joblib hydra.launcher.n_job=2", "n_job"),
-        ("-m seed=0,1 hydra.sweep.dir=a", "its folder is out=DIR"),
+        ("-m seed=0,1 hydra.sweep.subdir=a", "does not take hydra.sweep.subdir=a"),
+        ("-m seed=interval(0,1)", "add hydra/sweeper=optuna"),
+        ("seed=interval(0,1)", "add --multirun hydra/sweeper=optuna"),
+        ("-m seed=0,1 hydra/sweeper=ax", "choose from basic, optuna"),
+        ("-m seed=0 hydra/sweeper=optuna", "nothing to search"),
+        ("-m seed=interval(0,9) hydra/sweeper=optuna", "int(interval(A,B))"),
+        ("-m sed=0,1 hydra/sweeper=optuna", "did you mean seed?"),
+        ("-m seed=0,1 hydra/sweeper=optuna hydra.sweeper.n_trial=3", "did you mean hydra.sweeper.nTrials?"),
+        ("-m seed=tag(log,interval(0,1)) hydra/sweeper=optuna", "cannot search"),
         ("-m recipe=job.cntk", "senone cntk configFile=job.cntk"),
         ("seed=0,1", "add --multirun"),
         ("model=dnn,lstm", "add --multirun"),

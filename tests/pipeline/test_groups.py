@@ -18,7 +18,7 @@ from senone.formats.parameter_file import write_archive
 from senone.formats.parameter_kind import USER
 from senone.pipeline.checking import check_experiment
 from senone.pipeline.preparation import Stages, prepare
-from senone.pipeline.recipe.composition import group_choices, recipe_names
+from senone.pipeline.recipe.catalogue import group_choices, recipe_names
 from senone.pipeline.runs.folder import folder_of
 from senone.pipeline.settings import TrainJob
 from tests.support.commands import results, senone

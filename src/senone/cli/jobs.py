@@ -1,90 +1,139 @@
-"""From a command's arguments to its checked settings."""
+"""A command's arguments become its checked settings, which it may only print."""
 
 import re
+import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from senone.core.errors import SenoneError
-from senone.core.plain import folded, folded_keys, from_plain, to_plain
+from senone.core.plain import flattened, folded, from_plain, to_plain
 from senone.formats.yaml_config import yaml_text
 from senone.pipeline.action_settings import EvalJob
-from senone.pipeline.recipe.composition import Composer, composer
-from senone.pipeline.recipe.overrides import Plain, parse_overrides
-from senone.pipeline.settings import EXPERIMENTS, AnyExperiment, Job, NetworkExperiment, System
+from senone.pipeline.recipe.catalogue import group_choices, group_names, recipe_names
+from senone.pipeline.recipe.composition import Config
+from senone.pipeline.recipe.jobs import AnyJob, experiment_and_config, job_and_config
+from senone.pipeline.recipe.overrides import Choices, Plain, parse_keys, parse_overrides, take_flag
+from senone.pipeline.recipe.references import respelled, value_at
+from senone.pipeline.settings import AnyExperiment
 
-AnyJob = TypeVar("AnyJob", bound=Job)
 Action = TypeVar("Action", bound=EvalJob)
 
-Recipes = Callable[[dict[str, str]], Composer]
-
 PRINT_CONFIG = "--print-config"
-MULTIRUN = ("-m", "--multirun")
+MULTIRUN = ("-m", "--multirun", "hydra.mode=multirun")
+
+FLAGS_HELP = """
+  --cfg job               show every key with its value, and run nothing; --resolve also resolves ${...},
+                          and --package BLOCK shows one block. --print-config is --cfg job --resolve
+  --config-dir, -cd DIR   also look for recipes and groups in DIR; --config-path (-cp) does the same
+  --config-name, -cn NAME the same as recipe=NAME
+"""
 
 
-def read_job(kind: type[AnyJob], arguments: Sequence[str], recipes: Recipes = composer) -> AnyJob | None:
-    """A recipe of a network with its overrides, or None if it was only to be printed."""
-    choices, changes = job_overrides(arguments)
-    for_run_only = folded_keys(NetworkExperiment) - folded_keys(kind)
-    for key in (*choices, *changes):
-        if folded(key) in for_run_only:
-            raise SenoneError(f"`{key}` is for `senone run`; `senone train` starts from HTK files")
-    plain = recipes(choices)(changes)
-    if _system(plain) is not System.NETWORK:
-        raise SenoneError(f"recipe={plain['recipe']} has no network; it is for `senone run`")
-    return _filled(
-        kind, {key: value for key, value in plain.items() if folded(key) not in for_run_only}, arguments
-    )
+@dataclass(frozen=True)
+class Printing:
+    """Hydra's `--cfg job` and its companions ask for the settings in place of a run."""
+
+    resolves: bool
+    package: str
+
+    @classmethod
+    def taken(cls, arguments: Sequence[str]) -> tuple["Printing | None", list[str]]:
+        """Give what the arguments ask to be printed, and the other arguments."""
+        kinds, arguments = take_flag(arguments, "--cfg", "-c")
+        packages, arguments = take_flag(arguments, "--package", "-p")
+        others = [each for each in arguments if each not in (PRINT_CONFIG, "--resolve", "--run", "-r")]
+        if set(kinds) - {"job"}:
+            raise SenoneError(f"senone cannot show --cfg {kinds[-1]}; --cfg job shows the settings of a run")
+        if kinds or PRINT_CONFIG in arguments:
+            return cls("--resolve" in arguments or not kinds, "".join(packages[-1:])), others
+        if packages or "--resolve" in arguments:
+            raise SenoneError("--resolve and --package change what is printed; add --cfg job")
+        return None, others
+
+    def text(self, plain: Plain, config: Config) -> str:
+        shown: Any = plain if self.resolves else _with_references(plain, config.written)
+        if self.package in ("", "_global_"):
+            return yaml_text(shown)
+        package = respelled(shown, self.package)
+        if not any(f"{key}.".startswith(f"{package}.") for key in flattened(shown)):
+            raise SenoneError(f"there is no --package {self.package}; choose from {', '.join(shown)}")
+        block = value_at(shown, package)
+        if isinstance(block, dict):
+            return f"# @package {package}\n{yaml_text(block)}"
+        return yaml_text(block).removesuffix("...\n")
 
 
-def read_experiment(arguments: Sequence[str], recipes: Recipes = composer) -> AnyExperiment | None:
-    """Like `read_job`, for a recipe of any system."""
-    choices, changes = job_overrides(arguments)
-    plain = recipes(choices)(changes)
-    return _filled(EXPERIMENTS[_system(plain)], plain, arguments)
+def _with_references(value: Any, written: Any) -> Any:
+    if isinstance(written, str) and "${" in written and "hydra" not in written:
+        return written
+    if isinstance(value, dict):
+        return {key: _with_references(each, value_at(written, key)) for key, each in value.items()}
+    return value
+
+
+def read_job(kind: type[AnyJob], arguments: Sequence[str]) -> AnyJob | None:
+    """Give the settings of a network's recipe with its overrides, or None if they were only to be printed."""
+    return _read(partial(job_and_config, kind), arguments)
+
+
+def read_experiment(arguments: Sequence[str]) -> AnyExperiment | None:
+    """Do as `read_job` does, for a recipe of any system."""
+    return _read(experiment_and_config, arguments)
+
+
+def _read(
+    compose: Callable[[Sequence[str]], tuple[AnyJob, Config]], arguments: Sequence[str]
+) -> AnyJob | None:
+    printing, words = Printing.taken(arguments)
+    job, config = compose(words)
+    if printing:
+        print(printing.text(to_plain(job), config), end="")
+    return None if printing else job
+
+
+def job_overrides(arguments: Sequence[str]) -> tuple[Choices, Plain]:
+    return parse_overrides(Printing.taken(arguments)[1])
 
 
 def is_sweep(arguments: Sequence[str]) -> bool:
-    return any(flag in arguments for flag in MULTIRUN)
+    return any(argument.lower() in MULTIRUN for argument in arguments)
 
 
 @contextmanager
 def suggesting_a_sweep(arguments: Sequence[str]) -> Iterator[None]:
-    """For a fault in a value that looks like several."""
+    """Add advice to the message about a value that looks like several."""
     try:
         yield
     except SenoneError as error:
         values = (argument.partition("=")[2] for argument in arguments)
-        if any(re.fullmatch(r"[^\[{'\"]+,.+", value) and value in str(error) for value in values):
+        if any(re.fullmatch(r"[^\[{('\"]+,.+", value) and value in str(error) for value in values):
             raise SenoneError(f"{error}. For a run with each value, add --multirun") from None
         raise
 
 
-def job_overrides(arguments: Sequence[str]) -> tuple[dict[str, str], Plain]:
-    return parse_overrides([argument for argument in arguments if argument != PRINT_CONFIG])
-
-
-def _system(plain: Plain) -> System:
-    named = (from_plain(System, value, "system") for key, value in plain.items() if folded(key) == "system")
-    return next(named, System.NETWORK)
-
-
-def _filled(kind: type[AnyJob], plain: Plain, arguments: Sequence[str]) -> AnyJob | None:
-    job = from_plain(kind, plain)
-    if PRINT_CONFIG in arguments:
-        print(yaml_text(to_plain(job)), end="")
-        return None
-    return job
+def recipes_help(groups: Sequence[str] = ()) -> str:
+    """List the flags, the recipes, and the choices of these config groups or of all."""
+    recipes = textwrap.indent(textwrap.fill(", ".join(recipe_names()), 100, break_on_hyphens=False), "  ")
+    choices = "".join(
+        f"  {name + ':':<11}{', '.join(group_choices(name))}\n" for name in groups or group_names()
+    )
+    return (
+        f"{FLAGS_HELP}\nRecipes, for recipe=NAME:\n{recipes}\n\nConfig groups, for GROUP=CHOICE:\n{choices}"
+    )
 
 
 def read_action(kind: type[Action], arguments: Sequence[str]) -> Action:
     """The first argument may be the run's folder, with no `modelPath=` before it."""
     if arguments and ("=" not in arguments[0] or Path(arguments[0]).exists()):
         arguments = [f"modelPath={arguments[0]}", *arguments[1:]]
-    choices, changes = parse_overrides(arguments)
-    if choices:
-        raise SenoneError(f"the model carries its own settings, so leave out {next(iter(choices))}=")
-    if "modelpath" not in map(folded, changes):
+    keys = parse_keys(arguments)
+    for name in ("recipe", *group_names()):
+        if isinstance(value_at(keys, name), str):
+            raise SenoneError(f"the model carries its own settings, so leave out {name}=")
+    if "modelpath" not in map(folded, keys):
         raise SenoneError("name the run's folder or the model file first, or set modelPath")
-    return from_plain(kind, changes)
+    return from_plain(kind, keys)

@@ -1,4 +1,4 @@
-"""The `senone` command. Each subcommand is imported on use, so that help and the text tools start at once."""
+"""The `senone` command imports each subcommand on use, so that help and the text tools start at once."""
 
 import logging
 import os
@@ -73,13 +73,13 @@ def _dispatch(name: str, *arguments: str) -> None:
     else:
         module = import_module(f"senone.cli.{COMMANDS[name][0]}")
         if name not in _OWN_HELP and set(arguments) & set(_HELP):
-            print(f"usage: {module.__doc__}", end="")
+            print(f"usage: {module.__doc__}{getattr(module, 'more_help', str)()}", end="")
         else:
             module.main(list(arguments))
 
 
 class _Remarks(logging.Handler):
-    """Looks the streams up each time, because a progress bar replaces them while it is drawn."""
+    """This handler looks the streams up each time, because a progress bar replaces them while it is drawn."""
 
     def emit(self, record: logging.LogRecord) -> None:
         if record.levelno >= logging.WARNING:

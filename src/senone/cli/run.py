@@ -1,7 +1,7 @@
 """senone run [recipe=RECIPE] [corpus=CORPUS corpus.root=DIR] [KEY=VALUE ...]
 
 From a corpus to a phone error rate: features, alignments, training, decoding and scoring.
-CORPUS is sample (the default), timit, atr503 or folder. The same command resumes a run that was stopped.
+The same command resumes a run that was stopped.
 
   senone run recipe=timit/dnn corpus=timit corpus.root=/data/TIMIT
   senone run recipe=timit/gmm gmm.flatStart=true
@@ -10,23 +10,27 @@ CORPUS is sample (the default), timit, atr503 or folder. The same command resume
 With -m or --multirun, KEY=A,B or KEY=range(4) makes a run for each combination, and one table.
 
   senone run -m reader.randomize=none,auto seed=0,1 hydra/launcher=joblib
-
---print-config shows every key with its value, and runs nothing.
+  senone run -m hydra/sweeper=optuna 'SGD.dropoutRate=interval(0,0.3)' hydra.sweeper.n_trials=10
 """
 
 from collections.abc import Sequence
 
 from senone.cli.console import ConsoleProgress
 from senone.cli.display import epoch_line, show_comparison, show_results
-from senone.cli.jobs import is_sweep, read_experiment, suggesting_a_sweep
+from senone.cli.jobs import is_sweep, read_experiment, recipes_help, suggesting_a_sweep
+from senone.pipeline.recipe.jobs import experiment_and_config
 from senone.pipeline.settings import NetworkExperiment
+
+
+def more_help() -> str:
+    return recipes_help()
 
 
 def main(arguments: Sequence[str]) -> None:
     if is_sweep(arguments):
         from senone.cli.sweep.main import sweep
 
-        sweep("run", arguments, read_experiment)
+        sweep("run", arguments, experiment_and_config)
         return
     with suggesting_a_sweep(arguments):
         settings = read_experiment(arguments)

@@ -5,7 +5,6 @@ Training alone, from HTK files. It validates after each epoch if there is a cvRe
 default to the reader's. The same command resumes a run that was stopped.
 
 With -m or --multirun, KEY=A,B makes a run for each combination.
---print-config shows every key with its value, and runs nothing.
 """
 
 from collections.abc import Sequence
@@ -13,15 +12,20 @@ from functools import partial
 
 from senone.cli.console import ConsoleProgress
 from senone.cli.display import epoch_line
-from senone.cli.jobs import is_sweep, read_job, suggesting_a_sweep
+from senone.cli.jobs import is_sweep, read_job, recipes_help, suggesting_a_sweep
+from senone.pipeline.recipe.jobs import job_and_config
 from senone.pipeline.settings import TrainJob
+
+
+def more_help() -> str:
+    return recipes_help(["model", "reader", "SGD"])
 
 
 def main(arguments: Sequence[str]) -> None:
     if is_sweep(arguments):
         from senone.cli.sweep.main import sweep
 
-        sweep("train", arguments, partial(read_job, TrainJob))
+        sweep("train", arguments, partial(job_and_config, TrainJob))
         return
     with suggesting_a_sweep(arguments):
         job = read_job(TrainJob, arguments)

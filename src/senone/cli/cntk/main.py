@@ -30,7 +30,8 @@ from senone.formats.cntk_config import read_config
 from senone.formats.cntk_source import Place, Source
 from senone.formats.scp import remap
 from senone.formats.yaml_config import yaml_text
-from senone.pipeline.recipe.overrides import parse_overrides, typed_value
+from senone.pipeline.recipe.overrides import parse_overrides
+from senone.pipeline.recipe.values import typed_value
 from senone.pipeline.settings import TrainJob
 from senone.runtime.settings import Device
 

@@ -9,7 +9,8 @@ from senone.core.schedule import Schedule
 from senone.formats.cntk_config import Block, Entry
 from senone.nets.encoders.dnn import DnnSettings
 from senone.nets.settings import Activation, Init
-from senone.pipeline.recipe.composition import composed, group_choices
+from senone.pipeline.recipe.catalogue import group_choices
+from senone.pipeline.recipe.composition import composed
 from senone.pipeline.recipe.overrides import Plain
 from senone.reader.settings import ReaderSettings
 

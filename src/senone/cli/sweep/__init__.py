@@ -1,1 +1,1 @@
-"""`--multirun`: a run for each combination of values, and one table."""
+"""`--multirun` makes a run for each combination of values, and one table."""

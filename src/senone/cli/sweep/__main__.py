@@ -1,4 +1,4 @@
-"""The start of a job's process: `python -m senone.cli.sweep PERMIT COMMAND ...`."""
+"""A job's process starts here: `python -m senone.cli.sweep PERMIT COMMAND ...`."""
 
 import os
 import signal

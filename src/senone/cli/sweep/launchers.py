@@ -1,4 +1,4 @@
-"""Handing jobs to one of Hydra's launchers."""
+"""A sweep hands its jobs to one of Hydra's launchers."""
 
 import os
 import re
@@ -10,7 +10,6 @@ from pathlib import Path
 from hydra import compose, initialize_config_dir
 from hydra._internal.callbacks import Callbacks
 from hydra.core.global_hydra import GlobalHydra
-from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.core.plugins import Plugins
 from hydra.errors import HydraException
 from hydra.types import HydraContext
@@ -21,6 +20,7 @@ from senone.core.errors import SenoneError
 from senone.core.extras import require_extra
 from senone.core.resources import CONF
 from senone.pipeline.recipe.composition import hydra_message
+from senone.pipeline.recipe.values import quoted
 
 _CHOICE = "hydra/launcher"
 _DEFAULT = "basic"
@@ -44,7 +44,7 @@ def _ctrl_c_kept_from_children() -> Iterator[None]:
 
 
 def _asks_for_gpus(settings: DictConfig) -> bool:
-    """By one of submitit's keys, or by one of sbatch's that it passes on."""
+    """Tell whether a GPU is asked for by one of submitit's keys, or of sbatch's that it passes on."""
     keys = {key: settings.get(key) for key in ("gpus_per_node", "gpus_per_task", "gres")}
     keys |= settings.get("additional_parameters") or {}
     return any(
@@ -61,20 +61,16 @@ class Launcher:
         for key, _, value in (argument.lstrip("+").partition("=") for argument in arguments):
             if key == _CHOICE:
                 self._name = value
-            elif not key.startswith("hydra.launcher."):
-                raise SenoneError(
-                    f"of Hydra's keys a sweep takes {_CHOICE} and hydra.launcher.KEY, not {key}; "
-                    "its folder is out=DIR"
-                )
         if self._name not in _LAUNCHERS:
             raise SenoneError(f"there is no {_CHOICE}={self._name}; choose from {', '.join(_LAUNCHERS)}")
         package, extra = _LAUNCHERS[self._name]
         require_extra(extra, package, f"{_CHOICE}={self._name}")
-        quoted = QuotedString(str(folder.absolute()), Quote.single).with_quotes()
         ready = [] if self.is_serial else [f"+ready@hydra.launcher={self._name}"]
-        self._overrides = [*ready, *arguments, f"hydra.sweep.dir={quoted}"]
+        self._overrides = [*ready, *arguments, f"hydra.sweep.dir={quoted(str(folder.absolute()))}"]
         with self._config() as config:
-            self._asks_for_gpus = _asks_for_gpus(config.hydra.launcher)
+            self._asks_for_gpus = _asks_for_gpus(settings := config.hydra.launcher)
+            at_once = settings.get("n_jobs") or 2  # a cluster has no such number, and -1 means all cores
+            self.jobs_at_once: int = 1 if self.is_serial else at_once if at_once > 0 else os.cpu_count() or 1
 
     @property
     def is_serial(self) -> bool:
@@ -86,14 +82,14 @@ class Launcher:
 
     @property
     def environment(self) -> dict[str, str | None]:
-        """The variables to change for a job. None removes one."""
+        """Give the variables to change for a job. None removes one."""
         changes: dict[str, str | None] = {"SENONE_NEEDS_GPU": "1"} if self._asks_for_gpus else {}
         if self._name == "submitit_local":  # it would choose the cards itself
             changes["CUDA_VISIBLE_DEVICES"] = os.environ.get("CUDA_VISIBLE_DEVICES")
         return changes
 
     def launch(self, tasks: Sequence[Callable[[], None]]) -> None:
-        """Returns when all have ended. They must be fit to pickle."""
+        """Return when all tasks have ended. They must be fit to pickle."""
         with self._config() as config, nullcontext() if self.is_serial else _ctrl_c_kept_from_children():
             context = HydraContext(GlobalHydra.instance().config_loader(), Callbacks(config))
             try:

@@ -1,5 +1,7 @@
-"""A sweep from start to end: reserve the folders, launch what is unfinished, and show the table."""
+"""A sweep reserves its folders, launches what is unfinished, and shows the table."""
 
+import json
+import re
 import signal
 import sys
 import textwrap
@@ -9,20 +11,29 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from senone.cli.console import ConsoleProgress
-from senone.cli.jobs import MULTIRUN, PRINT_CONFIG
+from senone.cli.jobs import MULTIRUN, Printing
 from senone.cli.report import show_report
-from senone.cli.sweep.grid import read_grid
+from senone.cli.sweep.grid import Grid, read_grid
 from senone.cli.sweep.launchers import Launcher
-from senone.cli.sweep.plan import Reader, SweepJob, checked_settings, identities, planned_jobs, sweep_folder
+from senone.cli.sweep.plan import Planner, Reader, SweepJob, identities
 from senone.cli.sweep.process import JobProcess, logged_device
 from senone.core.errors import InputError, SenoneError, first_few
+from senone.core.extras import require_extra
 from senone.core.files import locked, read_text, write_text
 from senone.formats.yaml_config import yaml_text
+from senone.pipeline.recipe.composition import code_paths
+from senone.pipeline.recipe.values import parsed, typed_value
 from senone.pipeline.runs import folder as run_folder
-from senone.pipeline.runs.folder import CONFIG_FILE, FAILURE_FILE, PAGE_FILE
+from senone.pipeline.runs.folder import CONFIG_FILE, FAILURE_FILE, PAGE_FILE, RESULTS_FILE
 from senone.pipeline.settings import Job, TrainJob
+
+if TYPE_CHECKING:
+    from senone.cli.sweep.search import Search
+
+BEST_FILE = "optimization_results.yaml"
 
 _OWN_FOLDER = ".sweep"
 _SECONDS_BETWEEN_LOOKS = 0.5
@@ -30,29 +41,80 @@ _SECONDS_BETWEEN_LOOKS = 0.5
 
 def sweep(command: str, arguments: Sequence[str], read: Reader) -> None:
     """`command` is the one that each job runs, and `read` gives its settings."""
-    grid = read_grid([argument for argument in arguments if argument not in (*MULTIRUN, PRINT_CONFIG)])
-    home = sweep_folder(grid)
-    settings = checked_settings(grid, read)
-    if grid.out is None:
-        sound = [job for job in settings if isinstance(job, Job)]
-        home = home.with_name(home.name + run_folder.suffix_for_other_code(sound, home.glob("*/")))
+    printing, words = Printing.taken([each for each in arguments if each.lower() not in MULTIRUN])
+    grid = read_grid(words)
+    search = _search(command, grid) if grid.sweeper else None
+    points = search.probes() if search else grid.points()
+    planner = Planner(grid, read, points)
+    home = planner.home()
     launcher = Launcher(grid.launcher, home / _OWN_FOLDER)
-    if PRINT_CONFIG in arguments:
-        for job in planned_jobs(grid, settings, home):
-            is_sound = isinstance(job.settings, Job)
-            text = yaml_text(job.recorded) if is_sound else textwrap.indent(f"{job.settings}\n", "# ")
+    if printing:
+        points = points[:1] if search else points  # a search's jobs depend on its results
+        for point, job in zip(points, planner.jobs(points, home), strict=True):
+            found = planner.checked(point)
+            text = (
+                printing.text(job.recorded, found[1])
+                if isinstance(found, tuple)
+                else textwrap.indent(f"{found}\n", "# ")
+            )
             print(f"--- # {job.title}\n{text}", end="")
         return
     _refuse_foreign_folder(home)
     with locked(home, wait=False):
         (home / _OWN_FOLDER).mkdir(exist_ok=True)
-        jobs = planned_jobs(grid, settings, home)
-        _run(command, jobs, launcher, home)
+        if search:
+            jobs = _run_search(command, search, planner, launcher, home)
+        else:
+            _run(command, jobs := planner.jobs(points, home), launcher, home)
         print()
         show_report([job.folder for job in jobs], page=home / PAGE_FILE)
+        if search:
+            _tell_best(jobs, home)
     print(f"\nThe runs and {PAGE_FILE} are in {home}", flush=True)
     if failed := [job.title or job.folder.name for job in jobs if not _is_finished(job)]:
         raise SenoneError(f"{len(failed)} of {len(jobs)} jobs failed: {first_few(failed)}")
+
+
+def _search(command: str, grid: Grid) -> "Search":
+    if command != "run":
+        raise SenoneError("hydra/sweeper=optuna minimises the dev PER, which only `senone run` measures")
+    require_extra("optuna", "optuna", "hydra/sweeper=optuna")
+    from senone.cli.sweep.search import Search
+
+    return Search(grid)
+
+
+def _run_search(
+    command: str, search: "Search", planner: Planner, launcher: Launcher, home: Path
+) -> list[SweepJob]:
+    """Optuna may propose a point again, and then gets its score again without another run."""
+    tried: dict[Path, SweepJob] = {}
+    for points in search.batches(home / _OWN_FOLDER, search.settings.n_jobs or launcher.jobs_at_once):
+        jobs = planner.jobs(points, home)
+        if new := {job.folder: job for job in jobs if job.folder not in tried}:
+            _run(command, list(new.values()), launcher, home, list(tried.values()), search.settings.n_trials)
+        tried |= new
+        search.tell([_dev_per(job) for job in jobs])
+    return list(tried.values())
+
+
+def _dev_per(job: SweepJob) -> float | None:
+    if not _is_finished(job):
+        return None
+    if not (dev := json.loads(read_text(job.folder / RESULTS_FILE)).get("dev")):
+        raise InputError(job.folder, "has no dev PER for Optuna to minimise; use a plain grid")
+    return dev["per"]
+
+
+def _tell_best(jobs: list[SweepJob], home: Path) -> None:
+    if scored := [(per, job) for job in jobs if (per := _dev_per(job)) is not None]:
+        per, best = min(scored, key=lambda each: each[0])
+        params = {
+            key: parsed(text).value() if re.fullmatch(r"[-+.\de]+", text) else typed_value(text)
+            for key, text in best.swept.items()
+        }
+        write_text(home / BEST_FILE, yaml_text({"name": "optuna", "best_params": params, "best_value": per}))
+        print(f"\nThe best dev PER is {per:.2f}, with {best.title}, in {best.folder}")
 
 
 def _refuse_foreign_folder(home: Path) -> None:
@@ -70,7 +132,15 @@ def _failure(job: SweepJob) -> str | None:
     return read_text(file).strip() if file.is_file() else None
 
 
-def _run(command: str, jobs: list[SweepJob], launcher: Launcher, home: Path) -> None:
+def _run(
+    command: str,
+    jobs: list[SweepJob],
+    launcher: Launcher,
+    home: Path,
+    earlier: Sequence[SweepJob] = (),
+    total: int = 0,
+) -> None:
+    """A search runs its jobs in batches, and gives the `earlier` jobs and the `total` that it plans."""
     unfinished = [job for job in jobs if not _is_finished(job)]
     for job, identity in zip(jobs, identities(jobs), strict=True):  # all first, so a refusal changes nothing
         run_folder.check_folder(job.recorded, job.folder, identity)
@@ -80,14 +150,21 @@ def _run(command: str, jobs: list[SweepJob], launcher: Launcher, home: Path) -> 
         if isinstance(job.settings, SenoneError):
             write_text(job.folder / FAILURE_FILE, f"{job.settings}\n")
 
-    news = _News(jobs, unfinished)
-    news.say(f"A sweep in {home}: {len(unfinished)} of {len(jobs)} jobs to run")
-    news.tell_ends()
-    with _permit(home / _OWN_FOLDER) as permit, news.watching():
+    names = {
+        job.folder: f"Job {n} of {total or len(jobs)} ({job.title})"
+        for n, job in enumerate(jobs, len(earlier) + 1)
+    }
+    announcer = _Announcer(names, unfinished)
+    if not total:
+        announcer.say(f"A sweep in {home}: {len(unfinished)} of {len(jobs)} jobs to run")
+    elif not earlier:
+        announcer.say(f"A search in {home}: {total} trials")
+    announcer.tell_ends()
+    with _permit(home / _OWN_FOLDER) as permit, announcer.watching():
         for wave in _waves(unfinished):
             tasks = [_process(command, job, permit, launcher) for job in wave]
             if launcher.is_serial:
-                launcher.launch([partial(news.announced, *each) for each in zip(wave, tasks, strict=True)])
+                launcher.launch([partial(announcer.run, *each) for each in zip(wave, tasks, strict=True)])
             elif permit.exists():
                 launcher.launch(tasks)
 
@@ -104,11 +181,11 @@ def _waves(jobs: list[SweepJob]) -> list[list[SweepJob]]:
 
 
 def _process(command: str, job: SweepJob, permit: Path, launcher: Launcher) -> JobProcess:
-    """It runs the recorded settings, so editing a recipe changes no job that is still waiting."""
+    """The process runs the recorded settings, so editing a recipe changes no job that is still waiting."""
     folder = job.folder.absolute()
     keys: dict[str, object] = {"recipe": folder / CONFIG_FILE, "out": folder}
-    if isinstance(job.settings, TrainJob):  # the two that a file cannot give
-        keys |= {"model.type": job.settings.model.type, "parallel.devices": job.settings.parallel.devices}
+    if isinstance(job.settings, TrainJob):  # a file alone cannot give these
+        keys |= code_paths(job.recorded) | {"parallel.devices": job.settings.parallel.devices}
     arguments = [command, *(f"{key}={value}" for key, value in keys.items())]
     return JobProcess(
         arguments, folder / FAILURE_FILE, permit, launcher.is_serial, launcher.requeues, launcher.environment
@@ -117,7 +194,7 @@ def _process(command: str, job: SweepJob, permit: Path, launcher: Launcher) -> J
 
 @contextmanager
 def _permit(folder: Path) -> Iterator[Path]:
-    """The file that lets jobs run. Ctrl-C or SIGTERM removes it, and takes effect once they have saved.
+    """Make the file that lets jobs run. Ctrl-C or SIGTERM removes it, and takes effect once they have saved.
 
     It outlasts a launcher's fault or a lost login, so that a cluster's jobs go on, until the next sweep.
     """
@@ -143,15 +220,15 @@ def _permit(folder: Path) -> Iterator[Path]:
     stop()
 
 
-class _News:
-    """Tells of each job's end as soon as its folder shows it, wherever the job runs."""
+class _Announcer:
+    """An announcer tells of each job's end as soon as its folder shows it, wherever the job runs."""
 
-    def __init__(self, jobs: list[SweepJob], awaited: list[SweepJob]) -> None:
-        self._names = {job.folder: f"Job {n} of {len(jobs)} ({job.title})" for n, job in enumerate(jobs, 1)}
+    def __init__(self, names: dict[Path, str], awaited: list[SweepJob]) -> None:
+        self._names = names
         self._awaited, self._lock = list(awaited), threading.Lock()
         self.say = ConsoleProgress().say
 
-    def announced(self, job: SweepJob, process: JobProcess) -> None:
+    def run(self, job: SweepJob, process: JobProcess) -> None:
         if process.permit.exists():
             self.say(f"\n{self._names[job.folder]}")
             process()

@@ -1,4 +1,4 @@
-"""A job as a process of its own, so that no crash and no state of JAX reaches another."""
+"""A job is a process of its own, so that no crash and no state of JAX reaches another."""
 
 import os
 import re
@@ -18,15 +18,15 @@ LOG_FILE = "log.txt"
 @dataclass(frozen=True)
 class JobProcess:
     arguments: list[str]
-    """Of `senone`."""
+    """These follow `senone` on the command line."""
     failure_file: Path
     permit: Path
     """The job runs only while this file exists. A signal would not reach every launcher's jobs."""
     in_foreground: bool
     requeues: bool
-    """Whether the launcher queues a preempted job again."""
+    """This is true if the launcher queues a preempted job again."""
     environment: dict[str, str | None]
-    """The variables to change. None removes one."""
+    """These variables are changed. None removes one."""
 
     def __call__(self) -> None:
         if not self.in_foreground:  # Ctrl-C reaches a launcher's workers too, but is the sweep's to handle
@@ -76,7 +76,7 @@ class JobProcess:
 
 
 def logged_device(folder: Path) -> str | None:
-    """The device that a job's log names last."""
+    """Give the device that a job's log names last."""
     log = folder / LOG_FILE
     named = (
         re.findall(r"^Device: (.*)", log.read_text(errors="replace"), re.MULTILINE) if log.exists() else []
@@ -85,7 +85,8 @@ def logged_device(folder: Path) -> str | None:
 
 
 def _cause(status: int, errors: str) -> str:
-    r"""
+    r"""Say why a job failed.
+
     >>> _cause(1, "senone: warning: a\nsenone: error: b\n"), _cause(1, "Traceback\nKeyError: 1\n")
     ('b', 'KeyError: 1')
     >>> _cause(-9, "")

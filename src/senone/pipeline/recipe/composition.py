@@ -1,90 +1,162 @@
-"""From a recipe to plain settings: Hydra composes it, and the command line's changes are laid over it."""
+"""Hydra composes a recipe and applies the overrides. The result is plain settings."""
 
 import difflib
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from copy import deepcopy
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from hydra import compose, initialize
+from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra.core.config_store import ConfigStore
+from hydra.core.global_hydra import GlobalHydra
+from hydra.core.override_parser.types import Override, OverrideType, ValueType
 from hydra.errors import HydraException
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from senone.core.errors import InputError, SenoneError
-from senone.core.plain import folded, from_plain, merged
-from senone.core.resources import CONF, RECIPES
-from senone.nets.settings import BUILT_IN_TYPES, ModelSettings
-from senone.pipeline.recipe.files import RecipeSource, read_recipe, resolved
-from senone.pipeline.recipe.overrides import Plain
-
-DEFAULT_RECIPE = "timit/dnn"
+from senone.core.plain import flattened, folded, merged
+from senone.core.resources import RECIPES
+from senone.core.user_code import require_trust
+from senone.nets.settings import ModelSettings
+from senone.pipeline.recipe.catalogue import Catalogue
+from senone.pipeline.recipe.files import RecipeSource, read_recipe
+from senone.pipeline.recipe.overrides import SEARCH_PATH, Choices, Plain, catalogue_of
+from senone.pipeline.recipe.references import resolved, respelled, value_at
+from senone.pipeline.recipe.values import parsed, quoted
 
 _STORED_RECIPE = "_own_recipe_"
-
-Composer = Callable[[Plain], Plain]
-"""From the changes to the settings of one recipe with its chosen groups."""
+_CODE_KEY = re.compile(r"model\.type|outputs\.[^.]+\.criterion|(pretraining\.)?sgd\.optimizer")
 
 
-def recipe_names() -> list[str]:
-    return sorted(str(file.relative_to(RECIPES).with_suffix("")) for file in RECIPES.glob("*/*.yaml"))
+@dataclass(frozen=True)
+class Config:
+    """A config is what Hydra makes of a command line, before any settings class has checked it."""
+
+    written: Plain
+    """Each `${...}` still stands here."""
+    plain: Plain
+    sweep_dir: str | None
 
 
-def group_choices(group: str, folder: Path = CONF) -> list[str]:
-    """`folder` is that of a user's recipe, which may add its own."""
-    return sorted({file.stem for home in (CONF, folder) for file in (home / group).glob("*.yaml")})
+Composer = Callable[[Plain], Config]
+"""A composer applies changes to one recipe with its chosen groups."""
 
 
-def composed(choices: dict[str, str], changes: Plain) -> Plain:
-    """The recipe with the chosen groups and the changes, and its interpolations resolved."""
-    return composer(choices)(changes)
+def composed(choices: Choices, changes: Plain) -> Plain:
+    """Give the recipe with the chosen groups and the changes, and its interpolations resolved."""
+    return composer(choices)(changes).plain
 
 
-def composer(choices: dict[str, str]) -> Composer:
-    """Hydra's part is the slow one, so a sweep does it once for all jobs with the same choices."""
-    recipe = choices.get("recipe", DEFAULT_RECIPE)
-    groups = {group: choice for group, choice in choices.items() if group != "recipe"}
-    file = None
-    if recipe.lower().endswith((".yaml", ".yml")):
-        file = from_plain(Path, recipe, "recipe")
-        folder, name = file.parent, file.stem
-    elif recipe in recipe_names():
-        folder, name = RECIPES, recipe
-    elif recipe.lower().endswith(".cntk"):
-        raise SenoneError(f"a CNTK experiment is run with `senone cntk configFile={recipe}`")
-    else:
-        raise SenoneError(
-            f"there is no recipe {recipe!r}; give a .yaml file, or one of {', '.join(recipe_names())}"
-        )
-    for group, choice in groups.items():
-        known = group_choices(group, folder)
-        if choice not in known:
-            raise SenoneError(f"there is no {group}={choice}; choose from {', '.join(known)}")
+def composer(choices: Choices) -> Composer:
+    """Reading the files is the slow part, so a sweep does it once for all jobs with the same choices."""
+    catalogue = catalogue_of(choices)
+    recipe, file = catalogue.recipe, catalogue.file
+    words = {key: choice for key, choice in choices.items() if key not in ("recipe", SEARCH_PATH)}
+    groups = {key: choice for key, choice in words.items() if catalogue.group(re.sub("^[+~]|@.*", "", key))}
+    own = _own_recipe(file, groups) if file else {"defaults": [f"/{recipe}"]}
+    with _faults_of(recipe), _hydra_of_our_own():
+        base = merged({"recipe": file.stem if file else recipe}, _from_files(catalogue, own, groups))
+        for key in words.keys() - groups.keys():
+            _check_deletion(resolved(base), key.lstrip("~"), words[key])
 
-    # Hydra takes the first of each name, and a user's config.yaml must not hide the one in CONF.
-    homes = (CONF, RECIPES, folder) if (folder / "config.yaml").exists() else (folder, CONF, RECIPES)
-    search = ",".join("'{}://{}'".format(RecipeSource.scheme(), str(h).replace("'", "\\'")) for h in homes)
-    overrides = [f"hydra.searchpath=[{search}]", *(f"{group}={choice}" for group, choice in groups.items())]
-    RecipeSource.install()
-    with _faults_of(recipe), initialize(config_path=None, job_name="senone", version_base="1.3"):
-        own = _own_recipe(file, groups) if file else {"defaults": [f"/{name}"]}
-        RecipeSource.count_defaults(file or RECIPES, own)
-        ConfigStore.instance().store(_STORED_RECIPE, own)  # under a name that no file has
-        base = merged({"recipe": name}, OmegaConf.to_container(compose(_STORED_RECIPE, overrides)))
-
-    def changed(changes: Plain) -> Plain:
+    def changed(changes: Plain) -> Config:
         _refuse_misspelt_streams(base, changes)
-        plain = merged(deepcopy(base), changes)
-        _fit_to_module(plain, changes if "type" in _block(changes, "model") else merged(own, changes))
         with _faults_of(recipe):
-            plain = with_cv_reader_defaults(resolved(plain))
-        _refuse_unnamed_module(recipe, plain, changes)
-        return plain
+            written = _overridden(base, changes, words)
+            _fit_to_module(written, changes if "type" in _block(changes, "model") else merged(own, changes))
+            plain = with_cv_reader_defaults(resolved(written))
+        hydra = plain.pop("hydra")
+        if hydra["run"]["dir"] and not value_at(plain, "out"):
+            plain = merged(plain, {"out": hydra["run"]["dir"]})
+        for key, path in code_paths(plain).items():  # a file alone must not make us import anything
+            require_trust(path, list(code_paths(changes).values()), recipe, key)
+        return Config(written, plain, hydra["sweep"]["dir"] or None)
 
     return changed
+
+
+@contextmanager
+def _hydra_of_our_own() -> Iterator[None]:
+    """The caller may be a Hydra program itself, and gets its own Hydra back."""
+    state = GlobalHydra.instance()
+    callers, state.hydra = state.hydra, None
+    try:
+        with initialize(config_path=None, job_name="senone", version_base="1.3"):
+            yield
+    finally:
+        GlobalHydra.instance().hydra = callers
+
+
+def _from_files(catalogue: Catalogue, own: Plain, groups: Choices) -> Plain:
+    search = ",".join(quoted(f"{RecipeSource.scheme()}://{home}") for home in catalogue.homes)
+
+    def with_groups(words: list[str]) -> Any:
+        RecipeSource.install()
+        RecipeSource.count_defaults(catalogue.file or RECIPES, own)
+        ConfigStore.instance().store(_STORED_RECIPE, own)  # under a name that no file has
+        words = [f"{SEARCH_PATH}=[{search}]", "hydra/output=unset", *words]
+        return OmegaConf.to_container(compose(_STORED_RECIPE, words, return_hydra_config=True))
+
+    present = {}
+    if any(re.search("[+@]", key) for key in groups):
+        with suppress(HydraException):  # the recipe may be incomplete without its groups
+            present = {folded(key): key for key in with_groups([])["hydra"]["runtime"]["choices"]}
+    words = []
+    for key, choice in groups.items():
+        name = present.get(folded(key.lstrip("+~")))  # `+` replaces a group that is there already
+        key = key if name is None else "~" * key.startswith("~") + name
+        words.append(f"{key}={quoted(choice.removesuffix('.yaml'))}" if choice else key)
+    plain = with_groups(words)
+    hydra = plain["hydra"]
+    return plain | {
+        "hydra": {
+            "run": {"dir": hydra["run"]["dir"]},
+            "sweep": {"dir": hydra["sweep"]["dir"]},
+            "job": {"name": hydra["job"]["name"]},
+            "runtime": {"cwd": hydra["runtime"]["cwd"], "choices": hydra["runtime"]["choices"]},
+        }
+    }
+
+
+def _overridden(base: Plain, changes: Plain, choices: Choices) -> Any:
+    """Have Hydra apply each change as `++key=value`, with the key spelt as the recipe spells it."""
+    leaves = list(_leaves(changes))
+    named = {**choices, **{key: value for key, value in leaves if not re.match(r"(?i)out$|hydra\.", key)}}
+    dirname = ",".join(sorted(f"{key}={value}" for key, value in named.items())).replace("${", "{")
+    overrides = []
+    for key, value in leaves:
+        name = respelled(base, key)
+        overrides.append(
+            Override(OverrideType.FORCE_ADD, name, ValueType.ELEMENT, value, None, f"{key}={value}")
+        )
+    touched = {
+        each.key_or_group.partition(".")[0] for each in overrides
+    }  # OmegaConf's nodes are slow to make
+    config = OmegaConf.create({key: block for key, block in base.items() if key in touched})
+    ConfigLoaderImpl._apply_overrides_to_config(overrides, config)  # `compose` would read every file again
+    changed: Any = OmegaConf.to_container(config)
+    return merged(deepcopy(base) | changed, {"hydra": {"job": {"override_dirname": dirname}}})
+
+
+def _leaves(block: Plain, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in block.items():
+        if isinstance(value, dict) and value:
+            yield from _leaves(value, f"{prefix}{name}.")
+        else:
+            yield f"{prefix}{name}", value
+
+
+def _check_deletion(plain: Plain, key: str, text: str) -> None:
+    """`~key=value` deletes a key only if it has that value."""
+    value = value_at(plain, key)
+    if str(value).lower() != text.strip("'\"").lower() and parsed(text).value() != value:
+        found = "the recipe does not set it" if value is None else f"it is {value} in the recipe"
+        raise SenoneError(f"cannot delete {key}={text}: {found}. To delete it anyway, write ~{key}")
 
 
 @contextmanager
@@ -95,35 +167,32 @@ def _faults_of(recipe: str) -> Iterator[None]:
         raise InputError(recipe, "its `defaults` lead back to itself") from None
     except (HydraException, OmegaConfBaseException, ValueError) as error:
         cause = hydra_message(error)
-        if unknown := re.match(r"Could not override '(\w+)'", cause):  # Hydra's advice to add it would fail
-            cause = f"has no {unknown[1]} to replace; leave out {unknown[1]}=, or choose another recipe"
+        if absent := re.match(
+            r"Could not override '([^']+)'\..*append to your default list use (\S+)", cause
+        ):
+            cause = f"has no {absent[1]} to replace; leave out {absent[1]}=, or add one with {absent[2]}"
         raise InputError(recipe, cause) from None
 
 
 def hydra_message(error: Exception) -> str:
-    """Its first paragraph, on one line."""
+    """Give an error's first paragraph, on one line."""
     return " ".join(str(error).split("\n\n")[0].split())
 
 
-def _own_recipe(file: Path, groups: dict[str, str]) -> Plain:
+def _own_recipe(file: Path, groups: Choices) -> Plain:
     own = read_recipe(file)
     if not (own.get("defaults") or _block(own, "features") or _block(own, "reader")):
         raise InputError(file, "a recipe builds on another: start it with `defaults: [/timit/dnn, _self_]`")
-    if groups and "defaults" not in own:
-        group = next(iter(groups))
+    if "defaults" not in own and (group := next((key for key in groups if key[0] != "+"), None)):
         raise InputError(
             file, f"has no `defaults` for {group}= to replace; change its keys, as in {group}.KEY="
         )
     return own
 
 
-def _value_at(plain: Plain, key: str) -> Any:
-    return next((value for name, value in plain.items() if folded(name) == folded(key)), None)
-
-
 def _block(plain: Plain, key: str) -> Plain:
-    """Its keys are folded. A block that is absent is empty."""
-    block = _value_at(plain, key)
+    """Give a block with its keys folded. One that is absent is empty."""
+    block = value_at(plain, key)
     return {folded(name): value for name, value in block.items()} if isinstance(block, dict) else {}
 
 
@@ -139,39 +208,28 @@ def _refuse_misspelt_streams(base: Plain, changes: Plain) -> None:
                 )
 
 
-def _refuse_unnamed_module(recipe: str, plain: Plain, changes: Plain) -> None:
-    """A file alone must not make us import anything."""
-    kind = str(_block(plain, "model").get("type"))
-    if "." in kind:
-        from senone.nets.plugin import TRUST_VARIABLE, is_trusted  # loads JAX
+def code_paths(plain: Plain) -> dict[str, str]:
+    """Give the keys that name something to import, each with its dotted path.
 
-        if not is_trusted(kind, [str(_block(changes, "model").get("type"))]):
-            raise InputError(
-                recipe,
-                f"needs the class {kind}, and importing that runs its code. If you trust it, add "
-                f"model.type={kind} to the command, or set {TRUST_VARIABLE}={kind}",
-            )
+    >>> code_paths({"model": {"type": "dnn"}, "SGD": {"optimizer": "optax.adam"}, "out": "a.b"})
+    {'SGD.optimizer': 'optax.adam'}
+    """
+    values = {key: str(value).strip() for key, value in flattened(plain).items()}
+    return {key: text for key, text in values.items() if "." in text and _CODE_KEY.fullmatch(folded(key))}
 
 
 def _fit_to_module(plain: Plain, written: Plain) -> None:
     """A user's module replaces the recipe's encoder, whose keys go too. Those `written` beside it stay."""
-    model, kind = _value_at(plain, "model"), _block(plain, "model").get("type", BUILT_IN_TYPES[0])
-
-    def accepts(encoder: str, key: str) -> bool:
-        try:
-            return bool(from_plain(ModelSettings, {key: model[key], "type": encoder}))
-        except SenoneError:
-            return False
-
-    if kind not in BUILT_IN_TYPES:
-        for key in [key for key in model if folded(key) not in _block(written, "model")]:
-            if not accepts(kind, key) and any(accepts(encoder, key) for encoder in BUILT_IN_TYPES):
-                del model[key]
+    model, kind = value_at(plain, "model"), str(value_at(plain, "model.type"))
+    if "." in kind and "${" not in kind:
+        foreign = ModelSettings.foreign_keys(kind) - _block(written, "model").keys()
+        for key in [key for key in model if folded(key) in foreign]:
+            del model[key]
 
 
 def with_cv_reader_defaults(plain: Plain) -> Plain:
     """`cvReader` takes from `reader` whatever it does not say, except the lists of features."""
-    given, reader = _value_at(plain, "cvReader"), _value_at(plain, "reader")
+    given, reader = value_at(plain, "cvReader"), value_at(plain, "reader")
     if not (given and isinstance(given, dict) and isinstance(reader, dict)):
         return plain
     listed = {

@@ -1,9 +1,7 @@
-"""What Hydra and OmegaConf may do with a recipe: read its files our way, and follow plain references."""
+"""Hydra reads the files of a recipe through this module, which allows only plain values, within limits."""
 
 import math
 import re
-from collections.abc import Iterator
-from itertools import islice, repeat
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -12,33 +10,32 @@ from hydra.core.plugins import Plugins
 from hydra.plugins.config_source import ConfigResult
 from omegaconf import OmegaConf
 
-from senone.core.errors import InputError, SenoneError
+from senone.core.errors import InputError
 from senone.core.files import read_text
 from senone.core.plain import flattened
 from senone.core.resources import CONF, RECIPES
-from senone.formats.yaml_config import MAX_DEPTH, MAX_VALUES, TOO_DEEP, TOO_MANY, read_yaml
+from senone.formats.yaml_config import MAX_DEPTH, read_yaml
+from senone.pipeline.recipe.references import ALLOWED, UNKNOWN_INTERPOLATION, children
 
 MAX_DEFAULTS = 256
 
-_CHARACTERS_PER_VALUE = 100
+_HYDRA_KEYS = ("hydra.run.dir", "hydra.sweep.dir", "hydra.job.name")
+_ALWAYS_SO = (("hydra.job.chdir", False), ("hydra.output_subdir", None))
 _FOLLOWERS = {
     "reader.randomizationSeed": "seed",
     "model.bands": "features.numChans",
     "augmentation.bands": "features.numChans",
 }
-_REFERENCE = re.compile(r"\$\{\s*(\.*)([\w.\[\]-]+)\s*\}")
-_UNKNOWN_INTERPOLATION = re.compile(rf"(?!{_REFERENCE.pattern})\$\{{(?!oc\.env:|now:)")
-_ALLOWED = "only ${KEY}, ${oc.env:NAME} and ${now:FORMAT} are understood"
 
 
 class RecipeSource(FileConfigSource):
-    """Hydra's folder of configs, read by `read_recipe`."""
+    """This source gives Hydra a folder of configs, which `read_recipe` reads."""
 
     _choices: ClassVar[dict[Path, int]] = {}
 
     @classmethod
     def install(cls) -> None:
-        """Before each recipe."""
+        """Call this before each recipe is composed."""
         cls._choices.clear()
         Plugins.instance().register(cls)
 
@@ -71,21 +68,31 @@ class RecipeSource(FileConfigSource):
 
 
 def _num_files(entry: Any) -> int:
-    """That an entry of `defaults` names.
+    """Count the files that an entry of `defaults` names.
 
     >>> _num_files("a"), _num_files({"model": "a"}), _num_files({"model": ["a", "b"]})
     (1, 1, 2)
     """
-    return sum(map(_num_files, _children(entry).values())) or 1
+    return sum(map(_num_files, children(entry).values())) or 1
 
 
 def read_recipe(file: Path) -> dict[str, Any]:
     plain = read_yaml(file)
-    if "hydra" in plain:
-        raise InputError(file, "a recipe cannot have `hydra` keys; choose a launcher on the command line")
+    if chosen := re.search(r"hydra/(launcher|sweeper)", str(plain.get("defaults"))):
+        raise InputError(file, f"remove {chosen[0]} from its `defaults`, and put it on the command line")
     for key, value in flattened(plain).items():
-        if _UNKNOWN_INTERPOLATION.search(str(value)):
-            raise InputError(file, f"{key} is {value}, but {_ALLOWED}")
+        if (
+            key.partition(".")[0].lower() == "hydra"
+            and key not in _HYDRA_KEYS
+            and (key, value) not in _ALWAYS_SO
+        ):
+            raise InputError(
+                file,
+                f"a recipe cannot have `hydra` keys other than {', '.join(_HYDRA_KEYS)}, so remove {key}; "
+                "launchers and sweepers are set on the command line",
+            )
+        if UNKNOWN_INTERPOLATION.search(str(value)):
+            raise InputError(file, f"{key} is {value}, but {ALLOWED}")
     return _with_followers(plain) if "recipe" in plain and "defaults" not in plain else plain
 
 
@@ -103,35 +110,3 @@ def _with_followers(record: dict[str, Any]) -> dict[str, Any]:
             if isinstance(value, dict) or value != values.get(f"reader.{key}")
         }
     return record
-
-
-def resolved(plain: dict[str, Any]) -> Any:
-    """With each `${...}` replaced by its value."""
-    if next(islice(_expansion(plain, plain, [], 0), MAX_VALUES, None), None):
-        raise SenoneError(f"with each ${{...}} written out, {TOO_MANY}")
-    return OmegaConf.to_container(OmegaConf.create(plain), resolve=True)
-
-
-def _children(value: Any) -> dict[str, Any]:
-    items = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
-    return {str(name): child for name, child in items}
-
-
-def _expansion(root: dict[str, Any], value: Any, path: list[str], depth: int) -> Iterator[bool]:
-    """Yields once for each value that resolving this one would visit. Long text counts as several."""
-    if depth > MAX_DEPTH:
-        raise SenoneError(f"{'.'.join(path)}: a ${{...}} leads back to itself, or {TOO_DEEP}")
-    yield True
-    for name, child in _children(value).items():
-        yield from _expansion(root, child, [*path, name], depth + 1)
-    if not isinstance(value, str):
-        return
-    yield from repeat(True, len(value) // _CHARACTERS_PER_VALUE)
-    if _UNKNOWN_INTERPOLATION.search(value):
-        raise SenoneError(f"{'.'.join(path)} is {value}, but {_ALLOWED}")
-    for dots, key in _REFERENCE.findall(value):
-        target, reached = root, list[str]()
-        for name in (path[: -len(dots)] if dots else []) + re.findall(r"[\w-]+", key):
-            if not isinstance(target, str):  # else the way leads through another reference
-                target, reached = _children(target).get(name, {}), [*reached, name]
-        yield from _expansion(root, target, reached, depth + 1)

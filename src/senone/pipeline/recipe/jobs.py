@@ -1,33 +1,54 @@
-"""From the words of a command line to the checked settings of a run."""
+"""The words of a command line become the checked settings of a run."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from senone.core.errors import SenoneError
 from senone.core.plain import folded, folded_keys, from_plain
-from senone.pipeline.recipe.composition import composed
-from senone.pipeline.recipe.overrides import Plain, parse_overrides
-from senone.pipeline.settings import EXPERIMENTS, AnyExperiment, NetworkExperiment, System, TrainJob
+from senone.pipeline.recipe.composition import Composer, Config, composer
+from senone.pipeline.recipe.overrides import Choices, Plain, parse_overrides
+from senone.pipeline.recipe.references import value_at
+from senone.pipeline.settings import EXPERIMENTS, AnyExperiment, Job, NetworkExperiment, System, TrainJob
+
+AnyJob = TypeVar("AnyJob", bound=Job)
+Recipes = Callable[[Choices], Composer]
 
 
 def compose_recipe(overrides: Sequence[str]) -> AnyExperiment:
-    """Give the settings of `senone run` with these words, of which `recipe=` is one."""
-    plain = composed(*parse_overrides(overrides))
-    return from_plain(EXPERIMENTS[_system(plain)], plain)
+    """Give the settings of `senone run` with these words, of which `recipe=` is one.
+
+    >>> compose_recipe(["recipe=timit/gmm", "gmm.passes=2"]).gmm.passes
+    2
+    """
+    return experiment_and_config(overrides)[0]
 
 
 def compose_training(overrides: Sequence[str]) -> TrainJob:
     """Give the settings of `senone train` with these words, of which `recipe=` is one."""
-    choices, changes = parse_overrides(overrides)
-    for_run_only = folded_keys(NetworkExperiment) - folded_keys(TrainJob)
-    for key in (*choices, *changes):
+    return job_and_config(TrainJob, overrides)[0]
+
+
+def experiment_and_config(words: Sequence[str], recipes: Recipes = composer) -> tuple[AnyExperiment, Config]:
+    choices, changes = parse_overrides(words)
+    config = recipes(choices)(changes)
+    return from_plain(EXPERIMENTS[_system(config.plain)], config.plain), config
+
+
+def job_and_config(
+    kind: type[AnyJob], words: Sequence[str], recipes: Recipes = composer
+) -> tuple[AnyJob, Config]:
+    """Fill `kind` from a network's recipe, without the blocks that only `senone run` has."""
+    choices, changes = parse_overrides(words)
+    for_run_only = folded_keys(NetworkExperiment) - folded_keys(kind)
+    for key in (*(key.lstrip("+~").rpartition("@")[2].partition(".")[0] for key in choices), *changes):
         if folded(key) in for_run_only:
             raise SenoneError(f"`{key}` is for `senone run`; `senone train` starts from HTK files")
-    plain = composed(choices, changes)
-    if _system(plain) is not System.NETWORK:
-        raise SenoneError(f"recipe={plain['recipe']} has no network; it is for `senone run`")
-    return from_plain(TrainJob, {k: value for k, value in plain.items() if folded(k) not in for_run_only})
+    config = recipes(choices)(changes)
+    if _system(config.plain) is not System.NETWORK:
+        raise SenoneError(f"recipe={config.plain['recipe']} has no network; it is for `senone run`")
+    plain = {key: value for key, value in config.plain.items() if folded(key) not in for_run_only}
+    return from_plain(kind, plain), config
 
 
 def _system(plain: Plain) -> System:
-    named = (from_plain(System, value, "system") for key, value in plain.items() if folded(key) == "system")
-    return next(named, System.NETWORK)
+    return from_plain(System, value_at(plain, "system") or System.NETWORK.value, "system")
