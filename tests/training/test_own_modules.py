@@ -11,7 +11,7 @@ import pytest
 
 from senone.cli.main import main
 from senone.formats.tensor_file import read_tensors, write_tensors
-from senone.training import feed, trainer
+from senone.training import feed, ledger
 from tests.support.commands import assert_same_run, fails, metrics, senone, weights
 
 pytestmark = pytest.mark.filterwarnings("ignore:Using 'Module.sow")
@@ -32,16 +32,16 @@ def variables(folder, file="model.safetensors"):
 
 def test_a_stopped_run_ends_like_an_unbroken_one(own, tmp_path, monkeypatch):
     monkeypatch.setattr(feed, "_MAX_BLOCK_STEPS", 2)
-    plan = trainer.Trainer._plan
+    plan = ledger.Ledger.plan
     senone(*own("Carrying", "truncated", tmp_path / "unbroken"))
 
     def plan_and_interrupt(self, block, frames_done, updates_done):
-        if self._position.epoch == 1 and not frames_done:
+        if self.position.epoch == 1 and not frames_done:
             signal.raise_signal(signal.SIGINT)
         return plan(self, block, frames_done, updates_done)
 
     with monkeypatch.context() as patch:
-        patch.setattr(trainer.Trainer, "_plan", plan_and_interrupt)
+        patch.setattr(ledger.Ledger, "plan", plan_and_interrupt)
         assert main(own("Carrying", "truncated", tmp_path / "broken")) == 130
     senone(*own("Carrying", "truncated", tmp_path / "broken"))
     assert_same_run(tmp_path / "broken", tmp_path / "unbroken")

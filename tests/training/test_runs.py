@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from senone.cli.main import main
-from senone.training import feed, trainer
+from senone.training import feed, ledger
 from tests.support.commands import as_arguments, assert_same_run, fails, metrics, senone, weights
 from tests.support.htk_sets import learnable_set, read_htk, write_htk
 
@@ -16,15 +16,15 @@ def test_a_run_that_is_stopped_mid_epoch_ends_like_an_unbroken_one(command, tmp_
     monkeypatch.setattr(feed, "_MAX_BLOCK_STEPS", 2)
     senone(*command(mode, tmp_path / "unbroken"))
 
-    plan = trainer.Trainer._plan
+    plan = ledger.Ledger.plan
 
     def plan_and_interrupt(self, block, frames_done, updates_done):
-        if self._position.epoch == 2 and not frames_done:
+        if self.position.epoch == 2 and not frames_done:
             signal.raise_signal(signal.SIGINT)
         return plan(self, block, frames_done, updates_done)
 
     with monkeypatch.context() as patch:
-        patch.setattr(trainer.Trainer, "_plan", plan_and_interrupt)
+        patch.setattr(ledger.Ledger, "plan", plan_and_interrupt)
         assert main(command(mode, tmp_path / "broken")) == 130
     assert list(tmp_path.glob("broken/checkpoints/state-2-[1-9].safetensors"))
     senone(*command(mode, tmp_path / "broken"))

@@ -10,6 +10,7 @@ from senone.reader.fitting import check_suits
 from senone.reader.reader import Reader
 from senone.reader.settings import ReaderSettings
 from senone.runtime import devices
+from senone.training.initial_weights import started_from
 from senone.training.objective import build_network
 from senone.training.settings import TrainingSettings
 from senone.training.task import Task, check_streams, define_task
@@ -51,7 +52,10 @@ def check_task(
 ) -> Task:
     """Make every check that training makes before it reads a frame, and say what it would leave out."""
     devices.start()  # on any device: a job for a GPU is often checked on a machine without one
-    return checked(settings, train, dev, faults).task
+    task, network, *_ = checked(settings, train, dev, faults)
+    if settings.init:
+        started_from(network, task, settings.init, settings.user_paths)
+    return task
 
 
 def checked(

@@ -2,6 +2,7 @@
 
 from dataclasses import astuple, dataclass, field
 from enum import Enum
+from pathlib import Path
 
 from senone.core.errors import SenoneError
 from senone.core.schedule import Schedule
@@ -72,12 +73,16 @@ class TrainingSettings:
     sgd: SgdSettings
     augmentation: Augmentation | None = None
     pretraining: Pretraining | None = None
+    init: Path | None = None
+    """Training starts from this run's weights and statistics."""
     final_epoch: FinalEpoch = FinalEpoch.BEST
     """Which epoch becomes the run's model. Without a `cvReader` it is the last."""
 
     def __post_init__(self) -> None:
         if not 0 <= self.seed < 2**31:
             raise SenoneError(f"seed is {self.seed}, but must be from 0 to {2**31 - 1}")
+        if self.init and self.pretraining:
+            raise SenoneError("init= starts from trained layers, so set pretraining=null")
         if self.augmentation and not self.reader.whole_utterances:
             raise SenoneError("augmentation needs reader.frameMode=false and reader.truncated=false")
 
@@ -88,7 +93,7 @@ class TrainingSettings:
         return dotted(
             self.model.type,
             *(each.criterion for each in self.outputs.values()),
-            *(getattr(sgd, "optimizer", None) for sgd in blocks),
+            *(sgd.optimizer for sgd in blocks),
         )
 
     @property

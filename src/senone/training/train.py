@@ -14,6 +14,7 @@ from senone.training.checkpoints import EpochRecord
 from senone.training.checks import checked
 from senone.training.data import load_data
 from senone.training.file_names import epoch_model
+from senone.training.initial_weights import started_from
 from senone.training.objective import build_network
 from senone.training.settings import FinalEpoch, TrainingSettings
 from senone.training.stored_model import Model
@@ -26,7 +27,7 @@ class Trained(NamedTuple):
     model: Model
     history: list[EpochRecord]
     seconds: float
-    """Of the training passes, pre-training included."""
+    """This is the time of the training passes, pre-training included."""
     dataset: Dataset
 
 
@@ -53,6 +54,8 @@ def train(
         task = replace(data.task, model=replace(settings.model, layer_sizes=sizes))
         if network is None:
             network = data.set_statistics(sets.network if len(stages) == 1 else build_network(task))
+            if settings.init:
+                network = started_from(network, task, settings.init, settings.user_paths)
         else:
             network = grown(network, task.model)
         if len(stages) > 1:
@@ -67,6 +70,6 @@ def train(
 
 
 def _best_epoch(history: list[EpochRecord]) -> int:
-    """By the dev error, and between equals or without one by the dev loss."""
+    """Choose by the dev error, and between equals or without one by the dev loss."""
     ranked = [(record["dev_error"] or 0, record["dev_loss"], record["epoch"]) for record in history]
     return min(ranked, default=(0, math.inf, 0))[2]
