@@ -65,7 +65,7 @@ def read_grid(arguments: Sequence[str]) -> Grid:
     for word in without_flags(arguments):
         sign, key, text = split_word(re.sub(r"^\+*hydra\.sweeper\.params\.", "", word))
         if key.startswith(("hydra/launcher", "hydra.launcher.")):
-            grid.launcher.append(word)
+            grid.launcher.append(f"{key}={text}" if key == "hydra/launcher" else word)
         elif key.startswith(("hydra/sweeper", "hydra.sweeper.")):
             grid.sweeper.append(f"{key}={text}")
         elif folded(key) in ("out", "hydra.sweep.dir"):

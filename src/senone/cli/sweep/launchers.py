@@ -110,5 +110,8 @@ class Launcher:
             try:
                 config = compose("sweep", self._overrides, return_hydra_config=True)
             except (HydraException, OmegaConfBaseException) as error:
-                raise SenoneError(f"{_CHOICE}={self._name}: {hydra_message(error)}") from None
+                cause = hydra_message(error)
+                if unknown := re.match(r"Could not override '([^']+)'", cause):  # adding it would fail too
+                    cause = f"it has no {unknown[1]}; leave that out, or choose another launcher"
+                raise SenoneError(f"{_CHOICE}={self._name}: {cause}") from None
             yield config

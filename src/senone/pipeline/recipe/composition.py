@@ -59,14 +59,14 @@ def composer(choices: Choices) -> Composer:
     words = {key: choice for key, choice in choices.items() if key not in ("recipe", SEARCH_PATH)}
     groups = {key: choice for key, choice in words.items() if catalogue.group(re.sub("^[+~]|@.*", "", key))}
     own = _own_recipe(file, groups) if file else {"defaults": [f"/{recipe}"]}
-    with _faults_of(recipe), _hydra_of_our_own():
+    with _faults_of(catalogue), _hydra_of_our_own():
         base = merged({"recipe": file.stem if file else recipe}, _from_files(catalogue, own, groups))
         for key in words.keys() - groups.keys():
             _check_deletion(resolved(base), key.lstrip("~"), words[key])
 
     def changed(changes: Plain) -> Config:
         _refuse_misspelt_streams(base, changes)
-        with _faults_of(recipe):
+        with _faults_of(catalogue):
             written = _overridden(base, changes, words)
             _fit_to_module(written, changes if "type" in _block(changes, "model") else merged(own, changes))
             plain = with_cv_reader_defaults(resolved(written))
@@ -160,18 +160,24 @@ def _check_deletion(plain: Plain, key: str, text: str) -> None:
 
 
 @contextmanager
-def _faults_of(recipe: str) -> Iterator[None]:
+def _faults_of(catalogue: Catalogue) -> Iterator[None]:
     try:
         yield
     except RecursionError:
-        raise InputError(recipe, "its `defaults` lead back to itself") from None
+        raise InputError(catalogue.recipe, "its `defaults` lead back to itself") from None
     except (HydraException, OmegaConfBaseException, ValueError) as error:
         cause = hydra_message(error)
         if absent := re.match(
             r"Could not override '([^']+)'\..*append to your default list use (\S+)", cause
         ):
-            cause = f"has no {absent[1]} to replace; leave out {absent[1]}=, or add one with {absent[2]}"
-        raise InputError(recipe, cause) from None
+            # A shipped recipe has every group that its system can take.
+            way = f"add one with {absent[2]}" if catalogue.folders else "choose another recipe"
+            cause = f"has no {absent[1]} to replace; leave out {absent[1]}=, or {way}"
+        elif unset := re.match(r"Interpolation key '([^']+)' not found", cause):
+            cause = f"nothing sets {unset[1]}, so ${{{unset[1]}}} has no value"
+        elif cause.startswith("Error merging override") and error.__cause__:
+            cause += f": {str(error.__cause__).splitlines()[0]}"
+        raise InputError(catalogue.recipe, cause) from None
 
 
 def hydra_message(error: Exception) -> str:
