@@ -1,1 +1,1 @@
-"""CNTK's HTK reader: from a reader block to minibatches."""
+"""This is CNTK's HTK reader, which leads from a reader block to minibatches."""

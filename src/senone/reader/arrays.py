@@ -1,4 +1,4 @@
-"""A caller's arrays, checked and turned into a stream of features and a stream of labels."""
+"""A caller's arrays are checked and turned into a stream of features and a stream of labels."""
 
 from collections import Counter
 from collections.abc import Sequence

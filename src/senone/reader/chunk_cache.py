@@ -1,4 +1,5 @@
-"""The chunks that the shuffling window needs now. Others are freed, so memory follows the window."""
+"""Only the chunks that the shuffling window needs are held. Others are freed, so memory
+follows the window."""
 
 import tempfile
 import weakref
@@ -14,7 +15,7 @@ from senone.reader.shuffle import Indices
 from senone.reader.table import PADDING, Table, empty_table, load_utterances
 
 LoadChunk = Callable[[int, Table], None]
-"""Fills a table of a chunk's size with that chunk."""
+"""This fills a table of a chunk's size with that chunk."""
 
 _SPARE_CHUNKS = 3
 
@@ -34,7 +35,8 @@ def chunk_tables(
 
 
 class PageFile:
-    """`rollingWindow`'s scratch file: every chunk is decoded once, and later read back in one piece."""
+    """This is `rollingWindow`'s scratch file: every chunk is decoded once, and later read back
+    in one piece."""
 
     def __init__(self, dataset: Dataset, folder: Path | None) -> None:
         self._offsets = []
@@ -53,7 +55,7 @@ class PageFile:
 
 
 class ChunkCache:
-    """One table of equal slots. A chunk that is needed takes the slot that has been idle the longest."""
+    """One table has equal places. A chunk that is needed takes the one that has been idle the longest."""
 
     def __init__(self, dataset: Dataset, load: LoadChunk, window_frames: float) -> None:
         self._dataset, self._load = dataset, load

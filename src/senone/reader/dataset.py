@@ -1,4 +1,4 @@
-"""The index of a reader block: its streams, joined by key and checked against each other."""
+"""A dataset's streams are joined by key and checked against each other."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -36,7 +36,7 @@ class LeftOut(NamedTuple):
 
 @dataclass(frozen=True)
 class Dataset:
-    """A set of utterances, with named streams of features and of labels.
+    """A set of utterances has named streams of features and of labels.
 
     Frames are numbered through all the utterances, in the order of the first stream of features.
     """
@@ -86,7 +86,7 @@ class Dataset:
 
     @cached_property
     def starts(self) -> Indices:
-        """Each utterance's first frame, and then the number of frames."""
+        """These are each utterance's first frame, and then the number of frames."""
         return offsets(self.lengths)
 
     @property
@@ -95,7 +95,7 @@ class Dataset:
 
     @cached_property
     def chunks(self) -> Indices:
-        """Each chunk's first utterance, and then the number of utterances."""
+        """These are each chunk's first utterance, and then the number of utterances."""
         firsts = [0]
         while firsts[-1] < len(self.keys):
             full = np.searchsorted(self.starts, self.starts[firsts[-1]] + self.chunk_frames, "right")
@@ -104,21 +104,21 @@ class Dataset:
 
     @property
     def dims(self) -> dict[str, int]:
-        """Each stream's width as a network sees it."""
+        """This is each stream's width as a network sees it."""
         return {name: index.dim for group in (self.features, self.labels) for name, index in group.items()}
 
     def locate(self, frames: Indices) -> tuple[Indices, Indices]:
-        """The utterance of each frame, and the frame's place in it."""
+        """Give the utterance of each frame, and the frame's place in it."""
         utterances = np.searchsorted(self.starts, frames, "right") - 1
         return utterances, frames - self.starts[utterances]
 
     def label_starts(self, stream: str) -> list[Indices]:
-        """For each utterance, the frames at which the labels of a stream with `phoneBoundaries` start."""
+        """Give each utterance's frames at which the labels of a stream with `phoneBoundaries` start."""
         pairs = zip(self.labels[stream].utterances, self.lengths.tolist(), strict=True)
         return [runs.starts(length, keep_every_label=True) for runs, length in pairs]
 
     def untimed(self, stream: str) -> list[str]:
-        """The utterances whose labels have no times."""
+        """Give the utterances whose labels have no times."""
         pairs = zip(self.keys, self.labels[stream].utterances, strict=True)
         return [key for key, runs in pairs if runs.ends is None]
 
@@ -195,7 +195,7 @@ def _check_frames(source: FeatureSource, faults: Faults, progress: Progress) -> 
 
 
 def usable(dataset: Dataset) -> Dataset:
-    """Without the utterances that have no labels, or more of them than frames."""
+    """Leave out the utterances that have no labels, or more of them than frames."""
     streams = [index.utterances for index in dataset.labels.values()]
     dataset = dataset.without(
         [any(runs is NO_RUNS for runs in each) for each in zip(*streams, strict=True)], "have no labels"
@@ -212,7 +212,7 @@ def usable(dataset: Dataset) -> Dataset:
 def index_all_labels(
     settings: ReaderSettings, features: Mapping[str, FeatureSource], faults: Faults
 ) -> dict[str, LabelIndex]:
-    """The label streams that can be read, in the order of the features."""
+    """Index the label streams that can be read, in the order of the features."""
     unlabelled, labels = Dataset(dict(features), {}), {}
     keys = unlabelled.keys
     for name, stream in settings.label_streams.items():
@@ -236,7 +236,8 @@ def _unlabelled(mlf: Path, missing: list[str], total: int) -> InputError:
 
 
 def index_all_features(settings: ReaderSettings, faults: Faults) -> dict[str, FeatureIndex]:
-    """The feature streams that can be read, in the order of the first. Only its list is indispensable."""
+    """Index the feature streams that can be read, in the order of the first. Only its list is
+    indispensable."""
     streams = settings.feature_streams
     if not streams:
         raise SenoneError("the reader has no feature stream: set reader.features.scpFile")

@@ -1,4 +1,4 @@
-"""Where each utterance of a feature stream lies on disk."""
+"""An index tells where each utterance of a feature stream lies on disk."""
 
 import posixpath
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""A stream of features, wherever its frames are kept."""
+"""A source is a stream of features, wherever its frames are kept."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence

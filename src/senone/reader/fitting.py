@@ -1,4 +1,4 @@
-"""Making sets that came from elsewhere suit a recipe's reader block."""
+"""Sets that came from elsewhere are made to suit a recipe's reader block."""
 
 from collections.abc import Sequence
 from dataclasses import replace

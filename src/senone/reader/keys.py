@@ -1,4 +1,4 @@
-"""Joining streams by key."""
+"""Streams are joined by key."""
 
 from collections.abc import Container, Iterator, Sequence
 
@@ -7,7 +7,7 @@ from senone.core.files import StrPath
 
 
 def endings(key: str) -> Iterator[str]:
-    """The key with fewer and fewer of its folders.
+    """Give the key with fewer and fewer of its folders.
 
     >>> list(endings("feat/dr1/a"))
     ['feat/dr1/a', 'dr1/a', 'a']
@@ -18,7 +18,7 @@ def endings(key: str) -> Iterator[str]:
 
 
 def join_keys(keys: Sequence[str], others: Container[str], others_file: StrPath) -> list[str | None]:
-    """For each key, its longest ending among `others`, so that a bare path finds the entry `*/name.lab`."""
+    """Give each key's longest ending among `others`, so that a bare path finds the entry `*/name.lab`."""
     matches = [next((ending for ending in endings(key) if ending in others), None) for key in keys]
     claimed_by: dict[str, str] = {}
     for key, match in zip(keys, matches, strict=True):

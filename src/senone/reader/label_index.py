@@ -1,4 +1,4 @@
-"""A label stream's MLFs as runs of label ids, by CNTK's rules."""
+"""A label stream's MLFs become runs of label ids, by CNTK's rules."""
 
 import re
 from collections.abc import Sequence
@@ -24,11 +24,11 @@ MAX_LABELS = 2**20
 
 
 class Runs(NamedTuple):
-    """One utterance's labels."""
+    """These are one utterance's labels."""
 
     ids: NDArray[np.int32]
     ends: NDArray[np.int32] | None
-    """The frame after each label's last one, or None in an untimed transcript."""
+    """This is the frame after each label's last one, or None in an untimed transcript."""
     file: Path | None = None
     line: int | None = None
 
@@ -41,7 +41,7 @@ class Runs(NamedTuple):
         return np.diff(self.starts(num_frames, keep_every_label=False), append=num_frames)
 
     def starts(self, num_frames: int, keep_every_label: bool) -> NDArray[np.int64]:
-        """The frame at which each label starts, or `num_frames` if it gets none."""
+        """Give the frame at which each label starts, or `num_frames` if it gets none."""
         order = np.arange(len(self.ids))
         starts = order * num_frames // len(order) if self.ends is None else np.r_[0, self.ends[:-1]]
         if keep_every_label:  # one that is shorter than a frame takes a frame from its neighbours
@@ -51,13 +51,14 @@ class Runs(NamedTuple):
     def per_frame(
         self, num_frames: int, keep_every_label: bool
     ) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
-        """The id of each frame, and the frames at which labels start. The last label covers what is left."""
+        """Give the id of each frame, and the frames at which labels start. The last label covers what is
+        left."""
         starts = self.starts(num_frames, keep_every_label)
         return np.repeat(self.ids, np.diff(starts, append=num_frames)), starts[starts < num_frames]
 
 
 NO_RUNS = Runs(np.zeros(0, np.int32), None)
-"""Stands for labels that are missing or faulty, until their utterance is left out."""
+"""This stands for labels that are missing or faulty, until their utterance is left out."""
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ def numbered(count: int) -> tuple[str, ...]:
 
 
 def label_names(name: str, stream: LabelStream) -> tuple[str, ...]:
-    """The label list or, where the MLFs hold numeric ids, those numbers."""
+    """Give the label list or, where the MLFs hold numeric ids, those numbers."""
     if stream.label_mapping_file is None:
         if stream.label_dim is None or not 0 < stream.label_dim <= MAX_LABELS:
             raise SenoneError(
@@ -112,7 +113,7 @@ def read_runs(
     keys: Sequence[str],
     faults: Faults | None = None,
 ) -> list[Runs | None]:
-    """Each key's labels, or None where it has no entry. Entries that no key uses are not parsed."""
+    """Give each key's labels, or None where it has no entry. Entries that no key uses are not parsed."""
     wanted = {ending for key in keys for ending in endings(key)}
     ids = _LabelIds(names)
     found: dict[str, Runs] = {}
@@ -134,7 +135,7 @@ def read_runs(
 
 
 class _LabelIds(dict[str, int]):
-    """A label as it is written or, failing that, without HTK's quotes and escapes."""
+    """A label is looked up as it is written or, failing that, without HTK's quotes and escapes."""
 
     def __init__(self, names: Sequence[str]) -> None:
         super().__init__((name, index) for index, name in enumerate(names))
@@ -147,7 +148,7 @@ class _LabelIds(dict[str, int]):
 
 
 class _EntryParser:
-    """Converts whole columns at once, and looks for the line at fault only when that fails."""
+    """This converts whole columns at once, and looks for the line at fault only when that fails."""
 
     def __init__(self, file: Path, entry: MlfEntry, stream: LabelStream) -> None:
         self.file, self.entry, self.stream = file, entry, stream
@@ -194,7 +195,7 @@ class _EntryParser:
         return cause
 
     def whole_times(self, columns: list[tuple[str, ...]]) -> NDArray[np.int64]:
-        """[2, labels] starts and ends."""
+        """Give the starts and the ends as `[2, labels]`."""
         try:
             return np.array([list(map(int, column)) for column in columns[:2]], np.int64)
         except (ValueError, OverflowError):

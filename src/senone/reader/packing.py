@@ -1,4 +1,4 @@
-"""Packed rows: an epoch's utterances end to end, cut where labels start into rows of one length.
+"""An epoch's utterances lie end to end, and are cut where labels start into rows of one length.
 
 All minibatches then have one shape and next to no padding, and each epoch cuts at other places.
 """
@@ -33,7 +33,7 @@ class Packer:
         """A row with more would be rare, and is cut short instead."""
 
     def grids(self, utterances: Indices, slots: int) -> Iterator[Indices]:
-        """Grids `[row_length, slots]`, over which the rows are spread evenly."""
+        """Yield grids `[row_length, slots]`, over which the rows are spread evenly."""
         if not len(utterances):
             return
         tape = Tape(self._dataset, utterances)
@@ -46,7 +46,7 @@ class Packer:
             yield np.pad(grid, [(0, 0), (0, slots - len(group))], constant_values=PADDING)
 
     def _cuts(self, marks: Indices) -> Indices:
-        """Where each row starts, and then the end. `marks` are where labels start, and then the end."""
+        """Give where each row starts, and then the end. `marks` are where labels start, and then the end."""
         cuts = [0]
         while (start := cuts[-1]) < marks[-1]:
             first, beyond = np.searchsorted(marks, [start, start + self._row_length + 1])

@@ -1,4 +1,4 @@
-"""The reader: from a reader block to each epoch's minibatches."""
+"""The reader turns a reader block into each epoch's minibatches."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -37,7 +37,7 @@ class Reader:
         self.packer = Packer(self.dataset, settings.row_length) if settings.row_length else None
 
     def minibatches(self, minibatch_size: int, epoch: int = 0, epoch_size: int = 0) -> Iterator[Minibatch]:
-        """One epoch, counted from 0, as NumPy arrays. The sizes mean what they do in the `SGD` block."""
+        """Give one epoch, counted from 0, as NumPy arrays. The sizes mean what they do in the `SGD` block."""
         return map(self.fetch, self.grids(minibatch_size, epoch, epoch_size))
 
     def grids(self, minibatch_size: int, epoch: int = 0, epoch_size: int = 0) -> Iterator[Indices]:
@@ -57,7 +57,7 @@ class Reader:
 
     def _frame_grids(self, span: range, size: int) -> Iterator[Indices]:
         width = min(size, self.dataset.num_frames)
-        for part in self.timeline.sweep_parts(span):
+        for part in self.timeline.pass_parts(span):
             for first in range(0, len(part), width):
                 frames = self.timeline.frames(part[first : first + width])
                 if len(frames) == width:

@@ -1,4 +1,4 @@
-"""The `reader` block, with CNTK's keys and defaults."""
+"""The `reader` block has CNTK's keys and defaults."""
 
 import math
 from collections.abc import Callable, Collection
@@ -15,7 +15,7 @@ MAX_CONTEXT_FRAMES = 1001
 
 
 class ReaderType(Enum):
-    """Whose rule makes minibatches of whole utterances: by count, or by frame budget."""
+    """This says whose rule makes minibatches of whole utterances: by count, or by frame budget."""
 
     LEGACY = "HTKMLFReader"
     DESERIALIZERS = "HTKDeserializers"
@@ -41,7 +41,7 @@ class LabelType(Enum):
 
 
 def frames_in(dim: int, frame_dim: int) -> int | None:
-    """The result is the odd number of frames that make `dim` values, if there is one.
+    """Give the odd number of frames that make `dim` values, if there is one.
 
     >>> frames_in(792, 72), frames_in(792, 39), frames_in(144, 72)
     (11, None, None)
@@ -63,7 +63,8 @@ class FittedDim:
 class FeatureStream:
     scp_file: Path | None = None
     dim: int | FittedDim | None = None
-    """The file's width if there is a `context_window`; else the final width, which implies the context."""
+    """This is the file's width if there is a `context_window`; else the final width, which implies the
+    context."""
     context_window: str = "1"
     prefix_path_in_scp: str = ""
     expand_to_utterance: bool = False
@@ -73,7 +74,7 @@ class FeatureStream:
         self.written_context()
 
     def dim_for(self, frame_dim: int) -> int | None:
-        """The result is `dim` as a number, for features of this width."""
+        """Give `dim` as a number, for features of this width."""
         if not isinstance(self.dim, FittedDim):
             return self.dim
         if any(self.written_context()):
@@ -81,7 +82,7 @@ class FeatureStream:
         return frame_dim * (frames_in(self.dim.usual, frame_dim) or self.dim.else_frames)
 
     def written_context(self) -> tuple[int, int]:
-        """The frames that `context_window` adds on the left and on the right."""
+        """Give the frames that `context_window` adds on the left and on the right."""
         try:
             numbers = [parse_number(part, int) for part in str(self.context_window).split(":")]
         except ValueError:
@@ -113,7 +114,7 @@ class ReaderSettings:
     read_method: ReadMethod = ReadMethod.BLOCK_RANDOMIZE
     randomize: str = "auto"
     randomization_window: int | None = None
-    """The deserializers' key for the window in frames."""
+    """This is the deserializers' key for the window in frames."""
     randomization_seed: int = 0
     use_mersenne_twister_rand: bool = True
     minibatch_mode: MinibatchMode = MinibatchMode.PARTIAL
@@ -130,7 +131,8 @@ class ReaderSettings:
     row_length: int | None = None
     """Lay the utterances end to end, and cut them where labels start into rows of this many frames."""
     budget_from_utterances_left: bool = False
-    """The published ATR503 script's rule: the frame budget is at most the count of utterances left."""
+    """This is the published ATR503 script's rule: the frame budget is at most the count of
+    utterances left."""
     path_map: tuple[str, ...] = ()
     skip_unlabelled: bool = False
     length_tolerance: int = 0
@@ -184,7 +186,8 @@ class ReaderSettings:
 
     @property
     def feature_streams(self) -> dict[str, FeatureStream]:
-        """In alphabetical order, as in CNTK. The first is the primary stream, which lists the utterances."""
+        """These are in alphabetical order, as in CNTK. The first, the primary stream, lists
+        the utterances."""
         named = sorted(self.streams.items(), key=lambda item: item[0].lower())
         return {name: stream for name, stream in named if isinstance(stream, FeatureStream)}
 
@@ -194,7 +197,7 @@ class ReaderSettings:
 
     @property
     def files(self) -> dict[str, str]:
-        """The streams' files, under keys such as `features.scpFile`."""
+        """These are the streams' files, under keys such as `features.scpFile`."""
         keys = flattened(to_plain(self.streams))
         return {key: path for key, path in keys.items() if path and key.endswith(("File", "FileList"))}
 
@@ -204,7 +207,7 @@ class ReaderSettings:
 
     @property
     def window_frames(self) -> float:
-        """The width of the shuffling window: 0 for no shuffling, infinity for the whole corpus."""
+        """This is the width of the shuffling window: 0 for no shuffling, infinity for the whole corpus."""
         word = str(self.randomize).strip().lower()
         if word in ("none", "false") or self.read_method is ReadMethod.NONE:
             return 0
@@ -219,7 +222,7 @@ class ReaderSettings:
             raise SenoneError(cause) from None
 
     def truncated_shape(self, minibatch_size: int, epoch: int) -> tuple[int, int]:
-        """Steps and slots. Without a `truncation_length`, CNTK reads `minibatchSize` as that length."""
+        """Give steps and slots. Without a `truncation_length`, CNTK reads `minibatchSize` as that."""
         if self.truncation_length:
             return self.truncation_length, max(1, minibatch_size // self.truncation_length)
         return minibatch_size, self.nbruttsineachrecurrentiter.at(epoch)

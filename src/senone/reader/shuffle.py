@@ -1,4 +1,4 @@
-"""CNTK's shuffle, swap for swap, as under `useMersenneTwisterRand=true`.
+"""This is CNTK's shuffle, swap for swap, as under `useMersenneTwisterRand=true`.
 
 An *item* is a frame in frame mode, and otherwise an utterance. Chunks are shuffled first, and then each
 position swaps with a random partner such that both items stay within the window of their chunk.
@@ -18,14 +18,15 @@ _ROLLING_STEPS = 32
 
 
 def offsets(counts: Indices) -> Indices:
-    """Where each run starts when runs of these lengths lie end to end, and where the last one ends."""
+    """Give where each run starts when runs of these lengths lie end to end, and where the last ends."""
     return np.concatenate([[0], np.cumsum(counts)]).astype(np.int64)
 
 
 def block_randomize(
     chunk_items: Indices, chunk_frames: Indices, window: float, seed: int
 ) -> Iterator[Indices]:
-    """One sweep's items, in pieces. Both arrays are `offsets`: of the chunks' items, and of their frames."""
+    """Give one pass's items, in pieces. Both arrays are `offsets`: of the chunks' items, and
+    of their frames."""
     count = len(chunk_items) - 1
     chunks = _swap_each_with(_draw(MersenneTwister64(seed), 0, count, count))
     starts = offsets(np.diff(chunk_items)[chunks])
@@ -38,7 +39,7 @@ def block_randomize(
 
 
 def rolling_window(num_frames: int, window: float, seed: int) -> Iterator[Indices]:
-    """One sweep's frames, none of them further than half a window from where it began."""
+    """Give one pass's frames, none of them further than half a window from where it began."""
     half = int(min(window, 4 * num_frames) // 2)
     step = max(1, half // _ROLLING_STEPS)
     starts = np.append(np.arange(0, num_frames, step), num_frames)
@@ -82,7 +83,7 @@ def _shuffle_positions(starts: Indices, frame_starts: Indices, half: float, seed
 
 
 def _swap_each_with(partners: Indices) -> Indices:
-    """What `for i, j in enumerate(partners): a[i], a[j] = a[j], a[i]` makes of `a = 0, 1, 2, ...`
+    """Give what `for i, j in enumerate(partners): a[i], a[j] = a[j], a[i]` makes of `a = 0, 1, 2, ...`
 
     There is no loop over the swaps. Each has two ends, one at each position, and an item that leaves by one
     end arrives at the other; so follow every position's last arrival back, all at once.

@@ -1,4 +1,4 @@
-"""CNTK's precomputed statistics: each input's mean and deviation, and the labels' prior."""
+"""CNTK precomputes each input's mean and deviation, and the labels' prior."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,12 +10,12 @@ _VARIANCE_FLOOR = 1e-10
 
 
 class Statistics:
-    """For each dimension of a stream *with* its context. They hold once all the frames have been added."""
+    """These are for each dimension *with* its context, and hold once all the frames have been added."""
 
     def __init__(self, dataset: Dataset) -> None:
         self._dataset = dataset
         self.sums = {name: np.zeros((2, dim)) for name, dim in dataset.dims.items()}
-        """Of the values, and of their squares."""
+        """These are sums of the values, and of their squares."""
 
     def add(self, table: Table) -> None:
         rows = np.arange(len(table.before), dtype=np.int32)

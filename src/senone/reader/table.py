@@ -1,4 +1,4 @@
-"""Frames in memory, and the splicing that turns them into a minibatch, in NumPy or on a device alike."""
+"""Frames lie in a table, and splicing turns them into a minibatch, in NumPy or on a device alike."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
@@ -9,28 +9,28 @@ from senone.core.errors import Faults
 from senone.reader.dataset import Dataset
 
 Array = Any
-"""A NumPy or a JAX array."""
+"""This is a NumPy or a JAX array."""
 Contexts = Mapping[str, tuple[int, int]]
 
 PADDING = -1
 
 
 class Table(NamedTuple):
-    """A row for each frame."""
+    """A table has a row for each frame."""
 
     streams: dict[str, Array]
-    """Features `[rows, file width]`, and label ids `[rows]`."""
+    """Features are `[rows, file width]`, and label ids `[rows]`."""
     boundaries: dict[str, Array]
-    """For streams with `phoneBoundaries`, whether a label starts here."""
+    """For streams with `phoneBoundaries`, this says whether a label starts here."""
     before: Array
-    """How many frames of the same utterance come before this one."""
+    """This many frames of the same utterance come before this one."""
     after: Array
 
     def columns(self) -> Iterator[Array]:
         yield from (*self.streams.values(), *self.boundaries.values(), self.before, self.after)
 
     def rows(self, first: int, end: int) -> "Table":
-        """A view of some rows."""
+        """Give a view of some rows."""
         return Table(
             {name: column[first:end] for name, column in self.streams.items()},
             {name: column[first:end] for name, column in self.boundaries.items()},
@@ -40,16 +40,16 @@ class Table(NamedTuple):
 
 
 class Minibatch(NamedTuple):
-    """A grid of `steps` by `slots` frames, time first. In frame mode there is one step."""
+    """A minibatch is a grid of `steps` by `slots` frames, time first. In frame mode there is one step."""
 
     streams: dict[str, Array]
-    """Features with their context `[steps, slots, dim]`, and label ids `[steps, slots]`."""
+    """Features with their context are `[steps, slots, dim]`, and label ids `[steps, slots]`."""
     boundaries: dict[str, Array]
-    """For streams with `phoneBoundaries`, whether a label starts here `[steps, slots]`."""
+    """For streams with `phoneBoundaries`, this says whether a label starts here `[steps, slots]`."""
     valid: Array
-    """False for padding, whose values are finite and mean nothing `[steps, slots]`."""
+    """This is false for padding, whose values are finite and mean nothing `[steps, slots]`."""
     starts: Array
-    """Whether this is an utterance's first frame, where recurrent state resets `[steps, slots]`."""
+    """This marks an utterance's first frame, where recurrent state resets `[steps, slots]`."""
 
 
 def empty_table(dataset: Dataset, rows: int) -> Table:
@@ -86,14 +86,14 @@ def load_utterances(dataset: Dataset, utterances: range, table: Table) -> None:
 
 
 def context_rows(table: Table, rows: Array, context: tuple[int, int]) -> Array:
-    """The rows `[..., width]` around each row. An utterance's edge frames repeat."""
+    """Give the rows `[..., width]` around each row. An utterance's edge frames repeat."""
     xp = rows.__array_namespace__()
     shifts = xp.arange(-context[0], context[1] + 1, dtype=rows.dtype)
     return rows[..., None] + xp.clip(shifts, -table.before[rows][..., None], table.after[rows][..., None])
 
 
 def gather(table: Table, grid: Array, contexts: Contexts) -> Minibatch:
-    """The minibatch whose frames are the table's rows `grid`, in which `PADDING` marks no frame."""
+    """Give the minibatch whose frames are the table's rows `grid`, in which `PADDING` marks no frame."""
     valid = grid != PADDING
     rows = grid * valid
     streams = {

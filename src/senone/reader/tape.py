@@ -1,4 +1,4 @@
-"""Utterances laid end to end, which truncation and packing both cut up."""
+"""A tape is utterances laid end to end, which truncation and packing both cut up."""
 
 import numpy as np
 
@@ -13,6 +13,6 @@ class Tape:
         self._first_frames = dataset.starts[utterances]
 
     def frames(self, places: Indices) -> Indices:
-        """The corpus's frame at each place. Beyond the tape's end, the numbers mean nothing."""
+        """Give the corpus's frame at each place. Beyond the tape's end, the numbers mean nothing."""
         current = np.searchsorted(self.starts, places, "right") - 1
         return self._first_frames[current] + places - self.starts[current]

@@ -1,4 +1,4 @@
-"""Truncated back-propagation: utterances run end to end in parallel slots, cut every few steps."""
+"""Under truncated back-propagation, utterances run end to end in parallel slots, cut every few steps."""
 
 import heapq
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ _FRAMES_AT_ONCE = 2**16
 
 
 def truncated_grids(dataset: Dataset, utterances: Indices, steps: int, slots: int) -> Iterator[Indices]:
-    """Grids `[steps, slots]`. Before each, a slot takes utterances while at most `steps` are unread."""
+    """Yield grids `[steps, slots]`. Before each, a slot takes utterances while at most `steps` are unread."""
     tapes: list[list[int]] = [[] for _ in range(slots)]
     asking = [(0, slot, 0) for slot in range(slots)]  # before which minibatch, who, and its frames so far
     for utterance, length in zip(utterances.tolist(), dataset.lengths[utterances].tolist(), strict=True):

@@ -1,4 +1,4 @@
-"""Minibatches of whole utterances: who goes together, and the padded grid that holds them."""
+"""Whole utterances are grouped into minibatches, each in a padded grid."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -20,7 +20,8 @@ _GRIDS_PER_DOUBLING = 3
 def utterance_grids(
     dataset: Dataset, settings: ReaderSettings, utterances: Indices, minibatch_size: int, epoch: int
 ) -> Iterator[Indices]:
-    """Grids `[steps, slots]` with one utterance in each slot, in few shapes, as each shape is compiled."""
+    """Yield grids `[steps, slots]` with one utterance in each slot, in few shapes, as each
+    shape is compiled."""
     lengths = dataset.lengths.tolist()
     slots = settings.nbruttsineachrecurrentiter.at(epoch)
 
@@ -47,7 +48,7 @@ def utterance_grids(
 
 
 def _within_budget(order: Group, lengths: list[int], budget: Callable[[int], int]) -> Iterator[Group]:
-    """At least one utterance, and more while they fit. The budget may depend on the utterances left."""
+    """Give at least one utterance, and more while they fit. The budget may depend on the utterances left."""
     first = 0
     while first < len(order):
         end, room = first + 1, budget(len(order) - first) - lengths[order[first]]
@@ -58,7 +59,8 @@ def _within_budget(order: Group, lengths: list[int], budget: Callable[[int], int
 
 
 def _fill_slots(units: Iterator[Group], lengths: list[int], slots: int) -> Iterator[Group]:
-    """The legacy rule: a unit from each slot, and then any waiting unit that fits behind a shorter one."""
+    """The legacy rule takes a unit from each slot, and then any waiting unit that fits behind
+    a shorter one."""
 
     def frames(unit: Group) -> int:
         return sum(lengths[utterance] for utterance in unit)

@@ -1,1 +1,1 @@
-"""The one training loop, its checkpoints and its stored models."""
+"""This package has the one training loop, its checkpoints and its stored models."""

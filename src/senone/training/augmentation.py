@@ -1,4 +1,4 @@
-"""Changing a training minibatch at random, on the device: its speed, its formants, and masks over both."""
+"""Augmentation changes a minibatch's speed and formants at random, and masks both, on the device."""
 
 from collections.abc import Mapping
 
@@ -33,7 +33,7 @@ def augmented(
 
 
 def _warped_times(change: float, forward: ForwardPass) -> jax.Array:
-    """[T, S] The frame to show at each time. The speed swings about 1, so a row keeps its length."""
+    """Give the `[T, S]` frame to show at each time. The speed swings about 1, so a row keeps its length."""
     depth, swings = forward.uniform_by_stream(2).T
     times, last = jnp.arange(len(forward.valid))[:, None], jnp.maximum(forward.valid.sum(0) - 1, 1)
     pace = jnp.pi * jnp.floor(1 + _MAX_SPEED_SWINGS * swings) / last
@@ -42,7 +42,7 @@ def _warped_times(change: float, forward: ForwardPass) -> jax.Array:
 
 
 def _band_mixing(warp: float, bands: int, forward: ForwardPass) -> jax.Array:
-    """[S, from, to] Interpolates bands from up to `warp` bands away. The first and last stay in place."""
+    """Give `[S, from, to]` weights of bands up to `warp` away. The first and last stay in place."""
     places = jnp.arange(bands)
     bend = jnp.sin(jnp.pi * places / max(bands - 1, 1))
     sources = places + warp * (2 * forward.uniform_by_stream(1) - 1) * bend
@@ -50,7 +50,7 @@ def _band_mixing(warp: float, bands: int, forward: ForwardPass) -> jax.Array:
 
 
 def _unmasked_bands(settings: Augmentation, bands: int, forward: ForwardPass) -> jax.Array:
-    """[S, bands]"""
+    """Give a mask `[S, bands]`."""
     widths = forward.uniform_by_stream(settings.band_masks) * settings.band_mask_width
     firsts = forward.uniform_by_stream(settings.band_masks) * (bands - widths)
     offsets = jnp.arange(bands) + 0.5 - firsts[..., None]
@@ -58,7 +58,7 @@ def _unmasked_bands(settings: Augmentation, bands: int, forward: ForwardPass) ->
 
 
 def _unmasked_frames(settings: Augmentation, forward: ForwardPass) -> jax.Array:
-    """[T, S] Any frame may start a mask, so that rows of all lengths lose the same share."""
+    """Give a mask `[T, S]`. Any frame may start a mask, so that rows of all lengths lose the same share."""
     chance, width = jnp.moveaxis(forward.uniform((*forward.valid.shape, 2)), -1, 0)
     times = jnp.arange(len(chance))[:, None]
     ends = times + jnp.floor(width * (settings.frame_mask_width + 1))

@@ -1,4 +1,4 @@
-"""A run's checkpoints: a model for each epoch, and the states that training can go on from."""
+"""A run's checkpoints are a model for each epoch, and the states that training can go on from."""
 
 import json
 from dataclasses import asdict, dataclass, field
@@ -17,12 +17,12 @@ from senone.training.stored_model import Model, named_arrays
 from senone.training.tally import Tally
 
 EpochRecord = dict[str, Any]
-"""A line of `metrics.jsonl`."""
+"""This is a line of `metrics.jsonl`."""
 
 
 @dataclass
 class Position:
-    """How far training has come. The order of the data follows from this alone."""
+    """This says how far training has come. The order of the data follows from this alone."""
 
     history: list[EpochRecord] = field(default_factory=list)
     adjust: AdjustState = field(default_factory=AdjustState)
@@ -34,7 +34,7 @@ class Position:
 
     @property
     def epoch(self) -> int:
-        """The number of finished epochs."""
+        """This is the number of finished epochs."""
         return len(self.history)
 
 
@@ -48,7 +48,7 @@ class Checkpoints:
         return state_file(self._folder, *place)
 
     def places(self) -> list[tuple[int, int]]:
-        """The epochs and steps of the stored states, the newest last."""
+        """Give the epochs and steps of the stored states, the newest last."""
         return stored_states(self._folder)
 
     def save(self, position: Position, state: TrainState, model: Model) -> None:

@@ -1,4 +1,4 @@
-"""All that can be found out about a training run before any frame is read."""
+"""These checks find all that they can about a training run before any frame is read."""
 
 from typing import NamedTuple
 

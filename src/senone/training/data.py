@@ -1,4 +1,4 @@
-"""A run's data, read and measured before anything is compiled."""
+"""A run's data are read and measured before anything is compiled."""
 
 import logging
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""A network's losses and errors on a whole set."""
+"""An evaluator measures a network's losses and errors on a whole set."""
 
 import jax
 import numpy as np

@@ -1,4 +1,4 @@
-"""Getting minibatches to the device in blocks, well ahead of the steps that need them."""
+"""A feed gets minibatches to the device in blocks, well ahead of the steps that need them."""
 
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
@@ -28,12 +28,12 @@ _BLOCK_FRAMES = {"streamed": 2**13, "cpu": 2**14, "gpu": 2**18}
 
 
 class Block(NamedTuple):
-    """Minibatches of one shape, for one compiled call."""
+    """A block holds minibatches of one shape, for one compiled call."""
 
     grids: Indices
-    """`[minibatches, steps, slots]`, on the host."""
+    """These are `[minibatches, steps, slots]`, on the host."""
     data: BlockData
-    """The grids on the device and, if the corpus is not there, the minibatches. Only the first
+    """These are the grids on the device and, if the corpus is not there, the minibatches. Only the first
     `len(grids)` count: the rest fill the block up to its fixed `size`."""
     size: int
 
@@ -61,7 +61,8 @@ class Feed:
         self.table = self.sharing.everywhere(whole)
 
     def blocks(self, sgd: SgdSettings, epoch: int, steps_done: int) -> Generator[Block | None, None, None]:
-        """From this place to the end of training, with None after each epoch's last block."""
+        """Yield the blocks from this place to the end of training, with None after each
+        epoch's last block."""
 
         def stream() -> Iterator[Block | None]:
             for number in range(epoch, sgd.max_epochs):

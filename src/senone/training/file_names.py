@@ -1,4 +1,4 @@
-"""Where training leaves its files in a run's folder. Nothing here loads JAX."""
+"""Training leaves these files in a run's folder. Nothing here loads JAX."""
 
 from pathlib import Path
 
@@ -22,12 +22,12 @@ def state_file(folder: Path, epoch: int, step: int) -> Path:
 
 
 def stored_states(folder: Path) -> list[tuple[int, int]]:
-    """Their epochs and steps, the newest last."""
+    """Give the states' epochs and steps, the newest last."""
     files = (folder / CHECKPOINTS_FOLDER).glob("state-[0-9]*-[0-9]*.safetensors")
     stems = (file.stem.split("-") for file in files)
     return sorted((int(stem[1]), int(stem[2])) for stem in stems if stem[2].isdigit())
 
 
 def all_checkpoints(folder: Path) -> list[Path]:
-    """Those of pre-training too. In each folder the models come before the states."""
+    """List the checkpoints, those of pre-training too. In each folder the models come before the states."""
     return sorted(folder.glob(f"**/{CHECKPOINTS_FOLDER}/*.safetensors"))

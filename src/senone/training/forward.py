@@ -1,4 +1,4 @@
-"""Running a network over a set, in order and without training it.
+"""A network is run over a set here, in order and without training.
 
 Results do not depend on how a set is cut into minibatches, so it is cut in the way that is fastest.
 """

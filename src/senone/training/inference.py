@@ -1,4 +1,4 @@
-"""A network's values for each utterance, for decoding, `senone write` and recognition alike."""
+"""A network gives its values for each utterance here, for decoding, `senone write` and recognition alike."""
 
 from collections.abc import Iterator
 from dataclasses import replace

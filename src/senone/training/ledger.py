@@ -1,4 +1,4 @@
-"""One run's books: where it stands, its rates, its checkpoints, and what to do when an epoch goes wrong."""
+"""A ledger keeps one run's position, rates and checkpoints, and acts when an epoch goes wrong."""
 
 import logging
 from pathlib import Path

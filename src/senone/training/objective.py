@@ -1,4 +1,4 @@
-"""A task's network, and what it is judged by on one minibatch."""
+"""This module builds a task's network, and judges it on one minibatch."""
 
 from typing import Any, NamedTuple
 

@@ -1,4 +1,4 @@
-"""Everything that decides a training run."""
+"""These settings are everything that decides a training run."""
 
 from dataclasses import astuple, dataclass, field
 from enum import Enum
@@ -20,21 +20,21 @@ class FinalEpoch(Enum):
 
 @dataclass(frozen=True)
 class Pretraining:
-    """Layer-wise pre-training: train the first hidden layer, add the next, and so on."""
+    """Layer-wise pre-training trains the first hidden layer, adds the next, and so on."""
 
     sgd: SgdSettings
 
 
 @dataclass(frozen=True)
 class Augmentation:
-    """Random changes to the training minibatches. `docs/models.md` explains each key."""
+    """Training minibatches are changed at random. `docs/models.md` explains each key."""
 
     speed_change: float = 0.0
     frame_masks: float = 0.0
-    """In 100 frames, on average."""
+    """This many masks start in 100 frames, on average."""
     frame_mask_width: int = 10
     bands: int = 0
-    """The filter-bank channels, which the three keys below need."""
+    """These are the filter-bank channels, which the three keys below need."""
     band_warp: float = 0.0
     band_masks: int = 0
     band_mask_width: int = 10
@@ -66,9 +66,9 @@ class TrainingSettings:
     reader: ReaderSettings
     cv_reader: ReaderSettings | None = None
     inputs: tuple[str, ...] = ()
-    """The streams that feed the network. By default, the feature streams that are not outputs."""
+    """These are the streams that feed the network. By default, the feature streams that are not outputs."""
     outputs: dict[str, Criterion] = field(default_factory=dict)
-    """The streams that the network learns. By default, the label streams that are not inputs."""
+    """These are the streams that the network learns. By default, the label streams that are not inputs."""
     model: ModelSettings
     sgd: SgdSettings
     augmentation: Augmentation | None = None
@@ -76,7 +76,7 @@ class TrainingSettings:
     init: Path | None = None
     """Training starts from this run's weights and statistics."""
     final_epoch: FinalEpoch = FinalEpoch.BEST
-    """Which epoch becomes the run's model. Without a `cvReader` it is the last."""
+    """This epoch becomes the run's model. Without a `cvReader` it is the last."""
 
     def __post_init__(self) -> None:
         if not 0 <= self.seed < 2**31:
@@ -98,6 +98,6 @@ class TrainingSettings:
 
     @property
     def pretraining_layers(self) -> list[Schedule[int]]:
-        """The hidden layers of each stage before the last."""
+        """These are the hidden layers of each stage before the last."""
         sizes = self.model.layer_sizes.values
         return [Schedule(sizes[:depth]) for depth in range(1, len(sizes))] if self.pretraining else []

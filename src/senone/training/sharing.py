@@ -1,4 +1,4 @@
-"""Sharing minibatches out among devices, by slots. Losses are sums, so any split gives the same update."""
+"""Minibatches are shared among devices, by slots. Losses are sums, so any split gives the same update."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -27,15 +27,15 @@ class Sharing:
     """One device does it all. `MeshSharing` is for more."""
 
     def own(self, dataset: Dataset) -> Dataset:
-        """The utterances that this process measures and validates on."""
+        """Give the utterances that this process measures and validates on."""
         return dataset
 
     def fetcher(self, reader: Reader) -> Reader:
-        """The reader that this process fetches its slots with."""
+        """Give the reader that this process fetches its slots with."""
         return reader
 
     def arranged(self, grid: Indices, reader: Reader) -> Indices:
-        """The same frames, in slots that divide evenly."""
+        """Give the same frames, in slots that divide evenly."""
         return grid
 
     def own_slots(self, grids: Indices) -> Indices:
@@ -46,11 +46,11 @@ class Sharing:
         return jax.device_put(own)
 
     def everywhere(self, tree: Tree) -> Tree:
-        """A copy on each device."""
+        """Put a copy on each device."""
         return jax.device_put(tree)
 
     def local(self, tree: Tree) -> Tree:
-        """The first device's copy."""
+        """Give the first device's copy."""
         return tree
 
     def on_each_device(self, steps: Callable[..., Any]) -> Callable[..., Any]:
@@ -61,7 +61,7 @@ class Sharing:
         return tree
 
     def my_slots(self, values: jax.Array) -> jax.Array:
-        """Of `[slots, ...]`."""
+        """Take this device's part of `[slots, ...]`."""
         return values
 
     def all_slots(self, values: jax.Array, axis: int) -> jax.Array:

@@ -1,4 +1,4 @@
-"""The compiled part of training: many minibatches, from splicing to update, in one call."""
+"""This is the compiled part of training: many minibatches, from splicing to update, in one call."""
 
 from functools import partial
 from typing import Any, NamedTuple
@@ -32,9 +32,9 @@ class TrainState(NamedTuple):
     params: nnx.State
     learner: optax.OptState
     carry: dict[str, Any]
-    """Under truncation, the recurrent state after the last minibatch."""
+    """Under truncation, this is the recurrent state after the last minibatch."""
     variables: nnx.State
-    """The other arrays of a user's module, such as running statistics."""
+    """These are the other arrays of a user's module, such as running statistics."""
 
 
 class Plan(NamedTuple):
@@ -45,7 +45,7 @@ class Plan(NamedTuple):
     seed: np.uint32
     dropout_rate: np.float32
     rates: StepRates
-    """An entry for each minibatch of the block."""
+    """These have an entry for each minibatch of the block."""
 
 
 def _split(network: Network) -> tuple[Any, ...]:

@@ -1,4 +1,4 @@
-"""Adding up losses and errors over an epoch, in float64 on the host."""
+"""A tally adds up losses and errors over an epoch, in float64 on the host."""
 
 from dataclasses import dataclass, field
 from typing import SupportsFloat

@@ -1,4 +1,4 @@
-"""What a network reads and learns: the settings, made definite by the data and checked against it."""
+"""A task says what a network reads and learns. It is the settings, completed by the data."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -15,10 +15,10 @@ from senone.training.settings import Augmentation, TrainingSettings, dotted
 @dataclass(frozen=True)
 class Stream:
     dim: int
-    """With the context."""
+    """This is the width with the context."""
     context: tuple[int, ...] = ()
     labels: tuple[str, ...] = ()
-    """The label list, if this is a label stream."""
+    """This is the label list, if this is a label stream."""
 
 
 @dataclass(frozen=True)
@@ -31,11 +31,12 @@ class Task:
     inputs: tuple[str, ...]
     outputs: dict[str, Criterion]
     reader: ReaderSettings
-    """The block that the model was trained with, but with the validation set's files if there was one."""
+    """This is the block that the model was trained with, but with the validation set's files if there was
+    one."""
 
     @property
     def first_output(self) -> str:
-        """The output that is decoded, and whose error stands for the whole network's."""
+        """This is the output that is decoded, and whose error stands for the whole network's."""
         return next(iter(self.outputs))
 
     @property

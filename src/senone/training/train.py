@@ -1,4 +1,4 @@
-"""From training settings to a model: the pre-training stages, the main one, and the choice of epoch."""
+"""Training runs the pre-training stages and the main one, and then chooses an epoch."""
 
 import logging
 import math

@@ -1,4 +1,4 @@
-"""The one training loop."""
+"""This is the one training loop."""
 
 import logging
 import time

@@ -1,1 +1,1 @@
-"""A trained network as ONNX. JAX traces it for any length, and each primitive is translated."""
+"""A trained network becomes ONNX. JAX traces it for any length, and each primitive is translated."""

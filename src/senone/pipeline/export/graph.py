@@ -1,4 +1,4 @@
-"""An ONNX graph in the making, whose sizes may depend on the number of frames."""
+"""This builds an ONNX graph, whose sizes may depend on the number of frames."""
 
 import ast
 import itertools
@@ -12,12 +12,12 @@ from numpy.typing import ArrayLike, DTypeLike
 from onnx import helper, numpy_helper
 
 OPSET, IR_VERSION = 18, 8
-"""Those of ONNX 1.13. The newest are refused by the runtimes of their day."""
+"""These are the versions of ONNX 1.13. The newest are refused by the runtimes of their day."""
 FRAMES = "frames"
-"""The one symbol in sizes, and the name of the int64[1] value that holds it."""
+"""This is the one symbol in sizes, and the name of the int64[1] value that holds it."""
 
 Size = Any
-"""An int, or JAX's expression in `FRAMES`."""
+"""This is an int, or JAX's expression in `FRAMES`."""
 
 _SIZE_OPERATORS = {
     **{"Add": "Add", "Sub": "Sub", "Mult": "Mul", "Pow": "Pow"},
@@ -34,7 +34,7 @@ class OnnxGraph:
     _numbers: Iterator[int] = field(default_factory=itertools.count)
 
     def inner(self) -> "OnnxGraph":
-        """For a loop's body, which sees this graph's values and shares its constants."""
+        """Make the graph of a loop's body, which sees this graph's values and shares its constants."""
         return replace(self, nodes=[])
 
     def new_name(self, kind: str) -> str:
@@ -62,7 +62,7 @@ class OnnxGraph:
         return self.op("Cast", value, to=helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
 
     def sizes(self, sizes: Sequence[Size]) -> str:
-        """An int64 vector."""
+        """Make an int64 vector."""
         if all(isinstance(size, int | np.integer) for size in sizes):
             return self.constant(sizes, np.int64)
         expressions = (ast.parse(str(size).replace("^", "**"), mode="eval").body for size in sizes)

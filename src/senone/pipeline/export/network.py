@@ -1,4 +1,4 @@
-"""A stored network as ONNX: from one utterance's features, through splicing and normalisation, to a node."""
+"""The exported network leads from one utterance's features, spliced and normalised, to a node."""
 
 import json
 from collections.abc import Collection

@@ -1,4 +1,4 @@
-"""ONNX's operators for each of JAX's primitives that holds no further program."""
+"""Each of JAX's primitives that holds no further program has a translation into ONNX's operators."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -12,7 +12,7 @@ from senone.pipeline.export.graph import OnnxGraph, Size
 
 
 class Step(NamedTuple):
-    """One use of a primitive. Operands and results are known by their `shape` and `dtype`."""
+    """This is one use of a primitive. Operands and results are known by their `shape` and `dtype`."""
 
     graph: OnnxGraph
     params: dict[str, Any]
@@ -28,7 +28,7 @@ class Step(NamedTuple):
 
 
 Rule = Callable[..., str | Sequence[str]]
-"""From a step and the names of its operands to the names of its results."""
+"""This leads from a step and the names of its operands to the names of its results."""
 
 _SAME_OPERATOR = {
     **{name.lower(): name for name in ("Add", "Sub", "Mul", "Div", "Neg", "Abs", "Sign", "Max", "Min")},
@@ -130,7 +130,7 @@ def _iota(step: Step) -> str:
 
 
 def _gather(step: Step, x: str, indices: str) -> str:
-    """By each value's place in the flat operand. Trailing axes that are taken whole stay as they are."""
+    """Values are found by their place in the flat operand. Trailing axes that are taken whole stay."""
     graph, numbers, shape = step.graph, step.params["dimension_numbers"], step.shape
     whole, sizes = step.operands[0].shape, step.params["slice_sizes"]
     dropped = (*numbers.collapsed_slice_dims, *numbers.operand_batching_dims)
@@ -164,7 +164,7 @@ def _gather(step: Step, x: str, indices: str) -> str:
 
 
 def _product(step: Step, left: str, right: str) -> str:
-    """As [batch..., rows, sum] times [batch..., sum, columns]."""
+    """The product is [batch..., rows, sum] times [batch..., sum, columns]."""
     graph, matrices = step.graph, []
     for side, (x, summed, batch) in enumerate(
         zip((left, right), *step.params["dimension_numbers"], strict=True)

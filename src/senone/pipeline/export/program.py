@@ -1,4 +1,4 @@
-"""A traced JAX program, with its calls and loops, as an ONNX model."""
+"""A traced JAX program, with its calls and loops, becomes an ONNX model."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -19,7 +19,7 @@ _CALLS = {
     **dict.fromkeys(("jit", "checkpoint", "remat2"), "jaxpr"),
     **dict.fromkeys(("closed_call", "custom_jvp_call", "custom_vjp_call"), "call_jaxpr"),
 }
-"""The primitives that only call a program, and the parameter that holds it."""
+"""These primitives only call a program, which the named parameter holds."""
 
 
 def onnx_model(
