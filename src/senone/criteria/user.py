@@ -47,7 +47,8 @@ class UserCriterion(Criterion):
             getattr(found, name) is getattr(type(standard), name) for name in _OF_THE_NETWORK
         ):
             keys = {each.name: getattr(own, each.name) for each in fields(standard)}
-            standard = Criterion(**keys | {"criterion": standard.criterion})
+            keys["criterion"] = standard.criterion
+            standard = Criterion(**keys)
             return UserProxy(self.criterion, self.weight, options, standard, is_class=True)
         return UserProxy(self.criterion, self.weight, options, None, is_class=True)
 

@@ -1,6 +1,6 @@
 """These settings are everything that decides a training run."""
 
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, dataclass, field, replace
 from enum import Enum
 from pathlib import Path
 
@@ -8,7 +8,7 @@ from senone.core.errors import SenoneError
 from senone.core.schedule import Schedule
 from senone.criteria.criterion import Criterion
 from senone.learners.settings import SgdSettings
-from senone.nets.settings import ModelSettings
+from senone.nets.settings import LayeredSettings, ModelSettings
 from senone.reader.settings import ReaderSettings
 from senone.runtime.settings import Device, Parallel, Precision
 
@@ -97,7 +97,9 @@ class TrainingSettings:
         )
 
     @property
-    def pretraining_layers(self) -> list[Schedule[int]]:
-        """These are the hidden layers of each stage before the last."""
+    def pretraining_models(self) -> list[ModelSettings]:
+        """These are the models of the stages before the last, each a hidden layer deeper."""
+        if not (self.pretraining and isinstance(self.model, LayeredSettings)):
+            return []
         sizes = self.model.layer_sizes.values
-        return [Schedule(sizes[:depth]) for depth in range(1, len(sizes))] if self.pretraining else []
+        return [replace(self.model, layer_sizes=Schedule(sizes[:depth])) for depth in range(1, len(sizes))]

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from senone.core.progress import SILENT, Progress
 from senone.nets.network import Network, grown
+from senone.nets.settings import LayeredSettings
 from senone.reader.dataset import Dataset
 from senone.runtime import devices, processes
 from senone.training.checkpoints import EpochRecord
@@ -43,23 +44,23 @@ def train(
     devices.start(settings.device, settings.parallel)
     sets = checked(settings, train, dev)
     data = load_data(settings, sets, progress)
-    stages = [(settings.model.layer_sizes, settings.sgd, folder)]
+    stages = [(settings.model, settings.sgd, folder)]
     if settings.pretraining:
-        sgd, layers = settings.pretraining.sgd, settings.pretraining_layers
-        stages[:0] = [(sizes, sgd, folder / f"pretraining-{len(sizes.values)}") for sizes in layers]
+        sgd, models = settings.pretraining.sgd, enumerate(settings.pretraining_models, 1)
+        stages[:0] = [(each, sgd, folder / f"pretraining-{depth}") for depth, each in models]
 
     network: Network | None = None
     seconds = 0.0
-    for sizes, sgd, stage_folder in stages:
-        task = replace(data.task, model=replace(settings.model, layer_sizes=sizes))
+    for stage_model, sgd, stage_folder in stages:
+        task = replace(data.task, model=stage_model)
         if network is None:
             network = data.set_statistics(sets.network if len(stages) == 1 else build_network(task))
             if settings.init:
                 network = started_from(network, task, settings.init, settings.user_paths)
         else:
             network = grown(network, task.model)
-        if len(stages) > 1:
-            logger.info("Hidden layers %s", sizes)
+        if len(stages) > 1 and isinstance(stage_model, LayeredSettings):
+            logger.info("Hidden layers %s", stage_model.layer_sizes)
         history = Trainer(data, task, network, sgd, settings.precision, stage_folder).run(progress, on_epoch)
         seconds += sum(record["seconds"] for record in history)
         by_dev = stage_folder == folder and settings.final_epoch is FinalEpoch.BEST and data.dev
