@@ -1,10 +1,12 @@
 """With no GPU at hand, each recipe's training step is still lowered for CUDA, in the form that a GPU gets."""
 
 import re
+from types import SimpleNamespace
 
 import jax
 import pytest
 
+from senone.runtime import processes
 from senone.training import step
 from tests.support.commands import senone
 
@@ -18,6 +20,7 @@ def cuda_text(command, tmp_path, monkeypatch):
     def lower(self, state, table, data, plan, max_labels):
         with monkeypatch.context() as patch:
             patch.setattr(jax, "default_backend", lambda: "gpu")
+            patch.setattr(processes, "local_devices", lambda: [SimpleNamespace(platform="gpu")])
             traced = self.compiled.trace(state, self._frozen, table, data, plan, max_labels=max_labels)
             raise Lowered(traced.lower(lowering_platforms=("cuda",)).as_text())
 
