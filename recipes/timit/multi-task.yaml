@@ -9,6 +9,10 @@ reader:
     mlfFile: null
     labelDim: 8
 
+streamLabels:
+  regions:
+    source: regions
+
 model:
   layerSizes: "512:256:512"
 

@@ -4,19 +4,41 @@ from importlib import import_module
 
 TYPE_CHECKING = False  # importing `typing` would take longer than all the rest
 if TYPE_CHECKING:
+    from senone.api import prepare, run, train
     from senone.core.errors import SenoneError
+    from senone.criteria.criterion import Criterion
     from senone.formats.timed_labels import Interval, TimedLabels
+    from senone.pipeline.report.runs import Run
     from senone.pipeline.systems.recognizer import Recognizer, load
+    from senone.reader.dataset import Dataset
 
 __version__ = "0.1.0"
-__all__ = ["Interval", "Recognizer", "SenoneError", "TimedLabels", "load"]
+__all__ = [
+    "Criterion",
+    "Dataset",
+    "Interval",
+    "Recognizer",
+    "Run",
+    "SenoneError",
+    "TimedLabels",
+    "load",
+    "prepare",
+    "run",
+    "train",
+]
 
 _HOMES = {
+    "Criterion": "criteria.criterion",
+    "Dataset": "reader.dataset",
     "Interval": "formats.timed_labels",
     "Recognizer": "pipeline.systems.recognizer",
+    "Run": "pipeline.report.runs",
     "SenoneError": "core.errors",
     "TimedLabels": "formats.timed_labels",
     "load": "pipeline.systems.recognizer",
+    "prepare": "api",
+    "run": "api",
+    "train": "api",
 }
 
 

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,7 @@ import soundfile
 from praatio import textgrid
 
 from senone.pipeline.runs.folder import reserve
-from senone.training.stored_model import DECODER, Model
+from senone.pipeline.systems.system import System
 from tests.support.commands import fails, senone
 from tests.support.corpora import write
 from tests.support.stored_runs import DNN, opened, segments_in
@@ -39,10 +40,10 @@ def phones_in(path):
 
 
 def test_odd_labels_and_names_stay_plain_text_in_every_format(tmp_path, capsys):
-    model, run = Model.load(DNN), tmp_path / "model.safetensors"
-    decoder = model.attachments[DECODER]
-    decoder["phones"] = [ODD_LABELS.get(phone, phone) for phone in decoder["phones"]]
-    model.save(run)
+    system, run = System.load(DNN), tmp_path / "model.safetensors"
+    decoder, weights = system.decoders["phones"]
+    odd = replace(decoder, phones=tuple(ODD_LABELS.get(phone, phone) for phone in decoder.phones))
+    replace(system, decoders={"phones": (odd, weights)}).save(run)
     segments = tuple(each._replace(name=ODD_LABELS[each.name]) for each in EXPECTED)
     rows = [(each.start_100ns / 1e7, each.end_100ns / 1e7, each.name) for each in segments]
     files = copies(*(f"{name}.wav" for name in ODD_NAMES))

@@ -87,9 +87,9 @@ def test_a_class_outside_the_table_is_not_taken_for_the_default():
 
 def test_no_variant_loads_jax():
     program = (
-        "import sys; from senone.pipeline.settings import CorpusSettings, FrontEndSettings;"
+        "import sys; from senone.pipeline.settings import CorpusSettings, FrontEnd;"
         "from senone.nets.settings import ModelSettings;"
-        "[base.foreign_keys('') for base in (CorpusSettings, FrontEndSettings, ModelSettings)];"
+        "[base.foreign_keys('') for base in (CorpusSettings, FrontEnd, ModelSettings)];"
         "assert 'senone.nets.encoders.lstm' in sys.modules and 'jax' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", program], check=True)

@@ -8,20 +8,25 @@ import pytest
 from senone.cli.jobs import read_job
 from senone.core.progress import SILENT
 from senone.corpora.load import load_corpus
-from senone.pipeline.preparation import prepare
 from senone.pipeline.settings import NetworkExperiment
+from senone.pipeline.stages.data import prepare
+from senone.pipeline.stages.files import cached_files
 from senone.reader.reader import Reader
 
 
-def described(reader):
+def described(reader, files):
     """The streams, for read_files.py."""
     streams = {}
-    for name, index in reader.dataset.features.items():
-        streams[name] = {"scp": index.scp_file, "file_dim": index.file_dim, "context": index.context}
-    for name, labels in reader.settings.label_streams.items():
+    for name, source in reader.dataset.features.items():
         streams[name] = {
-            "mlf": labels.mlf_file,
-            "list": labels.label_mapping_file,
+            "scp": files[f"{name}.scpFile"],
+            "file_dim": source.file_dim,
+            "context": source.context,
+        }
+    for name, labels in reader.dataset.labels.items():
+        streams[name] = {
+            "mlf": files[f"{name}.mlfFile"],
+            "list": files[f"{name}.labelMappingFile"],
             "boundaries": labels.phone_boundaries,
         }
     dims = reader.dataset.dims
@@ -33,11 +38,11 @@ def described(reader):
 )
 def test_every_frame_of_every_set_is_the_same(real_cntk, on_timit_sample, tmp_path, recipe):
     job = read_job(NetworkExperiment, on_timit_sample(recipe))
-    blocks = prepare(job, load_corpus(job.corpus), SILENT).readers
-    assert list(blocks) == ["train", "dev", "test"]
-    for split, block in blocks.items():
-        reader = Reader(block)
-        real_cntk("read_files.py", described(reader), tmp_path / f"{split}.npz")
+    sets = prepare(load_corpus(job.corpus), job, SILENT).sets
+    assert list(sets) == ["train", "dev", "test"]
+    for split, files in cached_files(sets).items():
+        reader = Reader(job.block(split), sets[split])
+        real_cntk("read_files.py", described(reader, files), tmp_path / f"{split}.npz")
         theirs = dict(np.load(tmp_path / f"{split}.npz"))
         np.testing.assert_array_equal(theirs.pop("lengths"), reader.dataset.lengths)
 

@@ -1,8 +1,10 @@
+import json
+
 import numpy as np
 import pytest
 
 from senone.graphs.ngram import estimate_ngram
-from senone.graphs.state_labels import phone_models
+from senone.graphs.units import Units
 
 
 @pytest.mark.parametrize("order", [1, 2, 3, 5])
@@ -24,8 +26,11 @@ def test_a_bigram_worked_by_hand():
 
 
 def test_transitions_are_counted_from_alignments():
-    models, sentences = phone_models(["a_s2", "a_s3", "b"], [[(0, 3), (1, 2), (0, 1)], [(1, 2), (2, 0)]])
-    assert sentences == [["a", "a"], ["a"]] and list(models) == ["a"]
+    units, sentences = Units.from_names(["a_s2", "a_s3", "b"]).counted(
+        [[(0, 3), (1, 2), (0, 1)], [(1, 2), (2, 0)]]
+    )
+    assert sentences == [["a", "a"], ["a"]] and (units.phones, units.unseen) == (("a",), ("b",))
+    models = Units.restore(json.loads(json.dumps(units.stored()))).models
     matrix = np.zeros((4, 4))
     matrix[models["a"].sources, models["a"].targets] = np.exp(models["a"].weights)
     np.testing.assert_allclose(matrix[:3], [[0, 3 / 4, 1 / 4, 0], [0, 1 / 2, 1 / 3, 1 / 6], [0, 0, 0.5, 0.5]])

@@ -15,7 +15,7 @@ from senone.hmm.monophones import train_monophones
 from senone.hmm.recognition import align
 from senone.hmm.settings import MonophoneSettings, UpdateRules
 from senone.hmm.splitting import split_mixtures
-from senone.hmm.topology import state_labels
+from senone.hmm.topology import hmm_units
 from senone.hmm.transcription import state_segments
 from tests.support.hmms import component_scores, random_frames, random_hmms, state_scores
 
@@ -149,7 +149,7 @@ def test_monophones_recover_the_boundaries_of_synthetic_speech(start, caplog):
     keys = [f"u{index}" for index in range(20)]
     hmms = train_monophones(utterances, given, keys, settings, phones=["z"], dictionary=dictionary)
 
-    assert state_labels(hmms) == ["z_s2", "a_s2", "b_s2", "c_s2"]
+    assert list(hmm_units(hmms).names) == ["z_s2", "a_s2", "b_s2", "c_s2"]
     assert "left out: u19" in caplog.text and "too rare to train: z" in caplog.text
     *found, lost = align(hmms, [[segment.name for segment in each] for each in given], utterances, dictionary)
     assert lost is None

@@ -15,7 +15,7 @@ from senone.corpora.load import load_corpus
 from senone.corpora.settings import CorpusName, CorpusSettings
 from senone.features.htk_front_end import HtkFrontEnd
 from senone.formats.audio import read_audio
-from senone.pipeline.feature_stage import feature_frames, feature_list
+from senone.pipeline.stages.features import FeatureArchive
 from tests.support.commands import assert_same_run, fails, senone
 from tests.support.corpora import wav_bytes, write_tone_corpus
 
@@ -34,13 +34,17 @@ def run(root, tmp_path):
     return lambda out: ["run", *corpus, "model.layerSizes=16", "SGD.maxEpochs=1", f"out={tmp_path / out}"]
 
 
+def dev_features(root, front_end=FBANK):
+    return FeatureArchive(load_corpus(CorpusSettings(CorpusName.FOLDER, root)), "dev", front_end, SILENT)
+
+
 def dev_set(root):
-    return load_corpus(CorpusSettings(CorpusName.FOLDER, root)).dev
+    return dev_features(root).utterances
 
 
 def assert_cache_gives_fresh_features(root, front_end):
     (utterance,) = dev_set(root)
-    (cached,) = feature_frames([utterance], front_end, "dev", SILENT)
+    (cached,) = dev_features(root, front_end).all_frames()
     np.testing.assert_array_equal(cached, front_end(read_audio(utterance.audio)))
 
 
@@ -62,7 +66,7 @@ def test_features_follow_audio_that_kept_its_size_and_date(root):
 
 
 def test_features_with_one_wrong_byte_are_made_again(root):
-    with feature_list(dev_set(root), [FBANK], "dev", SILENT).with_name("features.htk").open("r+b") as file:
+    with dev_features(root).make().scp_file.with_name("features.htk").open("r+b") as file:
         file.seek(100)
         file.write(b"\x01")
     assert_cache_gives_fresh_features(root, FBANK)

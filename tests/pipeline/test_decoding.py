@@ -7,12 +7,17 @@ import pytest
 from senone.core.errors import SenoneError
 from senone.core.segment import Segment
 from senone.graphs.ngram import estimate_ngram
+from senone.graphs.units import Units
 from senone.pipeline.decoding import Decoder, tune
 from senone.pipeline.decoding_settings import DecodingMethod, DecodingSettings, DecodingWeights
 
 LABELS = ["a_s2", "a_s3", "a_s4", "b_s3", "b_s2", "pau", "z_s2"]
 ALIGNMENTS = [[(5, 4), (0, 2), (1, 3), (2, 2), (4, 1), (3, 2), (4, 2), (3, 2), (5, 3)]] * 2
 GREEDY = DecodingSettings(DecodingMethod.GREEDY)
+
+
+def hybrid_decoder(labels, alignments, settings):
+    return Decoder.for_units(*Units.from_names(labels).counted(alignments), settings)
 
 
 def peaked(classes, width=7):
@@ -26,15 +31,15 @@ def names(transcription):
 def test_hybrid_decoding_gives_phones_with_times_and_never_an_unseen_state():
     scores = peaked([5, 5, 0, 1, 1, 2, 4, 3, 4, 3])
     scores[:, 6] = 100
-    decoder = Decoder.for_hybrid(LABELS, ALIGNMENTS, DecodingSettings())
+    decoder = hybrid_decoder(LABELS, ALIGNMENTS, DecodingSettings())
     want = (Segment("pau", 0, 20), Segment("a", 20, 60), Segment("b", 60, 80), Segment("b", 80, 100))
     assert decoder.decode([scores], DecodingWeights(), period_100ns=10) == [want]
-    (greedy,) = Decoder.for_hybrid(LABELS, ALIGNMENTS, GREEDY).decode([scores], DecodingWeights())
+    (greedy,) = hybrid_decoder(LABELS, ALIGNMENTS, GREEDY).decode([scores], DecodingWeights())
     assert names(greedy) == ["pau", "a", "b"]
 
 
 def test_an_utterance_without_a_path_is_empty_and_named(caplog):
-    decoder = Decoder.for_hybrid(LABELS, [[(0, 2), (1, 3), (2, 2)]], DecodingSettings())
+    decoder = hybrid_decoder(LABELS, [[(0, 2), (1, 3), (2, 2)]], DecodingSettings())
     found = decoder.decode([peaked([0, 1]), peaked([0, 1, 2])], DecodingWeights(), keys=["short", "long"])
     assert list(map(names, found)) == [[], ["a"]]
     assert "short" in caplog.text and "long" not in caplog.text
@@ -77,7 +82,7 @@ def test_tuning_goes_beyond_its_grid_and_leaves_a_single_value_alone():
 
 @pytest.mark.parametrize("settings", [DecodingSettings(), GREEDY])
 def test_a_stored_decoder_decodes_alike(settings):
-    decoder, weights = Decoder.for_hybrid(LABELS, ALIGNMENTS, settings), DecodingWeights(2.0, -1.0)
+    decoder, weights = hybrid_decoder(LABELS, ALIGNMENTS, settings), DecodingWeights(2.0, -1.0)
     description, arrays = decoder.stored(weights)
     again, same_weights = Decoder.restore(json.loads(json.dumps(description)), arrays)
     scores = [np.random.default_rng(0).normal(size=(40, 7)).astype(np.float32) * 5]
@@ -91,4 +96,4 @@ def test_bad_settings_and_scores_are_refused():
     with pytest.raises(SenoneError, match="lmWeights"):
         DecodingSettings(lm_weights=())
     with pytest.raises(SenoneError, match="7 labels, but the scores 3"):
-        Decoder.for_hybrid(LABELS, ALIGNMENTS, GREEDY).decode([peaked([0], 3)], DecodingWeights())
+        hybrid_decoder(LABELS, ALIGNMENTS, GREEDY).decode([peaked([0], 3)], DecodingWeights())

@@ -16,11 +16,13 @@ from senone.features.resampling import resampled
 from senone.formats.audio import Audio
 from senone.formats.parameter_file import write_archive
 from senone.formats.parameter_kind import USER
-from senone.pipeline.checking import check_experiment
-from senone.pipeline.preparation import Stages, prepare
+from senone.pipeline.check import check_experiment
 from senone.pipeline.recipe.catalogue import group_choices, recipe_names
+from senone.pipeline.run import run
 from senone.pipeline.runs.folder import folder_of
 from senone.pipeline.settings import TrainJob
+from senone.pipeline.stages.data import prepare
+from senone.pipeline.stages.features import FeatureArchive
 from tests.support.commands import results, senone
 from tests.support.corpora import (
     RATE,
@@ -133,10 +135,9 @@ def test_a_second_stream_takes_the_frame_shift():
     ],
 )
 def test_a_fault_is_found_before_any_features_are_made(line, message, monkeypatch):
-    monkeypatch.delattr(Stages, "feature_list")
+    monkeypatch.delattr(FeatureArchive, "make")
     with pytest.raises(SenoneError, match=message):
-        settings = read_experiment(line.split())
-        prepare(settings, load_corpus(settings.corpus), SILENT)
+        run(read_experiment(line.split()))
 
 
 @pytest.mark.parametrize(
@@ -195,14 +196,12 @@ def test_the_aligner_times_the_phones_for_timit_fast(units, tmp_path):
         write(tmp_path / "dict", "".join(f"{phone.upper()} {phone}\n" for phone in TONES_HZ))
         keys += [f"corpus.transcripts={tmp_path / 'text'}", f"corpus.dictionary={tmp_path / 'dict'}"]
     settings = read_experiment([*keys, "model.layerSizes=4"])
-    stages = Stages(settings, load_corpus(settings.corpus), SILENT)
-    assert stages.prepared().alignments == "transcripts, timed by forced alignment"
-    errors_ms = []
-    for utterance in stages.timed.utterances:
-        rows = truth[int(utterance.key[-3:])]
-        assert utterance.phones == tuple(phone for _, _, phone in rows)
-        errors_ms += [
-            s.start_100ns / 1e4 - row[0] / 16 for s, row in zip(utterance.segments, rows, strict=True)
-        ]
+    data = prepare(load_corpus(settings.corpus), settings, SILENT)
+    assert data.alignments == "transcripts, timed by forced alignment"
+    train, errors_ms = data.sets["train"], []
+    for key, runs in zip(train.keys, train.labels["labels"].utterances, strict=True):
+        rows = truth[int(key[-3:])]
+        assert [train.labels["labels"].names[label] for label in runs.ids] == [phone for *_, phone in rows]
+        errors_ms += [10 * end + 7.5 - row[0] / 16 for end, row in zip(runs.ends, rows[1:], strict=False)]
     assert np.mean(np.abs(errors_ms)) < 25  # one window
     assert all(check_experiment(settings).values())

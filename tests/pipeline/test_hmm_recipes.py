@@ -5,13 +5,13 @@ import shutil
 import numpy as np
 import pytest
 
+from senone import load
 from senone.cli.jobs import read_experiment
-from senone.formats.audio import AudioSource, read_audio
 from senone.formats.codebook import read_codebook
 from senone.formats.label_file import entry_labels
 from senone.formats.mlf import read_mlf
 from senone.formats.scp import key_of
-from senone.pipeline.hmm_model import HmmModel
+from senone.pipeline.systems.system import System
 from senone.training.stored_model import Model
 from tests.support.commands import fails, results, senone
 from tests.support.corpora import RATE, TONES_HZ, wav_bytes, write, write_tone_corpus
@@ -70,17 +70,15 @@ def test_monophones_recognise_and_align_the_tones(timed):
 
 def test_the_stored_model_alone_gives_the_runs_hypothesis(timed, tmp_path):
     corpus, _, folder = timed
-    acoustic, decoders, *_ = HmmModel.load(shutil.copy(folder / "model.safetensors", tmp_path))
-    decoder, weights = decoders["phones"]
-    frames = acoustic.front_end(read_audio(AudioSource(corpus / "wav" / "u009.wav")))
+    found = load(shutil.copy(folder / "model.safetensors", tmp_path)).recognize(corpus / "wav" / "u009.wav")
     expected = labels_in(folder / "test.hypotheses.mlf")["u009"].segments
-    assert decoder.decode(acoustic.scores([frames]), weights) == [expected]
+    assert tuple(phone.segment for phone in found.phones) == expected
 
 
 def test_a_hybrid_shares_the_gmms_models_and_alignments(timed, tmp_path, monkeypatch):
     corpus, _, folder = timed
-    monkeypatch.delattr("senone.pipeline.gmm_stage.train_monophones")
-    monkeypatch.delattr("senone.pipeline.alignment_stage.best_paths")
+    monkeypatch.delattr("senone.pipeline.stages.monophones.train_monophones")
+    monkeypatch.delattr("senone.pipeline.stages.alignments.align")
     found = run(corpus, tmp_path, *HYBRID)
     assert found["alignments"] == "forced alignment by 2-Gaussian monophones"
     assert training_labels(tmp_path).read_text() == (folder / "alignments.mlf").read_text()
@@ -155,14 +153,14 @@ def test_words_alone_give_a_recogniser_and_find_pauses_and_variants(tmp_path, ca
         key: [name[:-3] for name in each.names if name.endswith("_s2")] for key, each in aligned.items()
     }
     assert phones == {key: truth[key] for key in aligned}
-    assert list(HmmModel.load(folder / "model.safetensors").decoders) == ["phones", "words"]
+    assert list(System.load(folder / "model.safetensors").decoders) == ["phones", "words"]
     assert run(corpus, tmp_path / "hybrid", *HYBRID, *words)["unaligned"] == []
 
 
 def test_the_demo_recognises_what_htks_own_walk_through_did(tmp_path, monkeypatch):
     # Clustering magnifies the last bits of the features, so start from HTK's codebook.
     monkeypatch.setattr(
-        "senone.pipeline.discrete_stage.make_codebook", lambda *_: read_codebook(WALK / "vq/codebook")
+        "senone.pipeline.stages.discrete_hmms.make_codebook", lambda *_: read_codebook(WALK / "vq/codebook")
     )
     for name in ("wav", "phn"):
         shutil.copytree(WALK / name, tmp_path / "corpus" / name)
@@ -176,7 +174,7 @@ def test_the_demo_recognises_what_htks_own_walk_through_did(tmp_path, monkeypatc
     }
     summary = "D={deletions}, S={substitutions}, I={insertions}, N={n}]".format(**dev)
     assert summary in (WALK / "discrete/rec.results").read_text()
-    assert HmmModel.load(tmp_path / "run/model.safetensors").acoustic.codebook.widths == (12, 12, 2)
+    assert read_codebook(tmp_path / "run/codebook").widths == (12, 12, 2)
 
 
 @pytest.mark.parametrize("recipe", ["timit/gmm", "htk/demo"])

@@ -12,8 +12,8 @@ from senone.cli.jobs import read_experiment
 from senone.core.errors import SenoneError
 from senone.core.progress import SILENT
 from senone.corpora.load import load_corpus
-from senone.pipeline.preparation import prepare
 from senone.pipeline.runs.published import compare, published_curve
+from senone.pipeline.stages.data import prepare
 from tests.support.commands import fails, metrics, results, senone
 from tests.support.corpora import write_tone_corpus
 from tests.support.stored_runs import assert_recognises_as_the_run_did
@@ -120,7 +120,7 @@ def test_a_run_outlives_its_cache_and_its_labels_can_be_reused(tones, tmp_path, 
         shutil.rmtree(tmp_path / "cache" / "senone" / kind)
     senone("eval", run)
     assert f"labels: loss {metrics(run)[-1]['dev_loss_labels']:.4f}" in capsys.readouterr().out
-    assert "no labels for set=test" in fails(capsys, "eval", run, "set=test")
+    assert "makes labels only for train and dev" in fails(capsys, "eval", run, "set=test")
     senone("write", run, "set=test", f"out={tmp_path / 'written'}")
     keys = re.findall(r'"\*/(.+)\.rec"', (run / "test.hypotheses.mlf").read_text())
     assert {file.stem for file in (tmp_path / "written").glob("*/*.htk")} == set(keys)
@@ -135,22 +135,20 @@ def test_a_run_outlives_its_cache_and_its_labels_can_be_reused(tones, tmp_path, 
     assert "CTC learns whole phones" in fails(capsys, *ctc)
 
 
-def test_a_further_label_stream_keeps_its_numeric_ids_and_is_never_decoded_as_phones(tones):
-    keys = [
-        *tones("folder"),
-        "alignment=split",
-        "reader.gender.mlfFile=gender.mlf",
-        "reader.gender.labelDim=2",
-    ]
-    settings = read_experiment(keys)
-    corpus = load_corpus(settings.corpus)
-    assert (
-        prepare(settings, corpus, SILENT).readers["dev"].streams["gender"]
-        == settings.reader.streams["gender"]
+def test_a_further_label_stream_keeps_its_numeric_ids_and_is_never_decoded_as_phones(tones, tmp_path):
+    keys = [*tones("folder"), "alignment=split"]
+    corpus = load_corpus((plain := read_experiment(keys)).corpus)
+    entries = (
+        f'"{u.key}.lab"\n0 {plain.features.num_frames(u.num_samples, u.rate)}00000 any {index % 2}\n.\n'
+        for index, u in enumerate(corpus.train + corpus.dev)
     )
+    (tmp_path / "gender.mlf").write_text("#!MLF!#\n" + "".join(entries))
+    keys += [f"reader.gender.mlfFile={tmp_path / 'gender.mlf'}", "reader.gender.labelDim=2"]
+    gender = prepare(corpus, read_experiment(keys), SILENT).sets["train"].labels["gender"]
+    assert [runs.ids.tolist() for runs in gender.utterances[:3]] == [[0], [1], [0]]
     first = read_experiment([*keys, "outputs.gender.weight=1", "outputs.labels.weight=1"])
     with pytest.raises(SenoneError, match=r"reader\.gender is the first output"):
-        prepare(first, corpus, SILENT)
+        prepare(corpus, first, SILENT)
 
 
 def test_published_figures_stand_beside_ours(capsys):

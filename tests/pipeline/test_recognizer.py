@@ -12,8 +12,8 @@ from senone import SenoneError
 from senone.core.progress import SILENT
 from senone.features.resampling import resampled
 from senone.formats.audio import Audio, AudioSource
-from senone.pipeline.feature_stage import feature_frames
-from senone.pipeline.stored_system import open_system
+from senone.pipeline.stages.features import FeatureArchive
+from senone.pipeline.systems.system import System
 from senone.training import inference
 from tests.support.corpora import RATE, tone_utterance, wav_bytes, write
 from tests.support.stored_runs import CTC, DNN, GMM, opened, segments_in, segments_of
@@ -190,6 +190,7 @@ def test_bad_transcripts_are_explained(transcript, cause):
 def test_a_run_and_the_recogniser_treat_pauses_alike(tmp_path):
     file = write(tmp_path / "u.wav", wav_bytes(np.concatenate([SAMPLES, 0 * SAMPLES, SAMPLES // 8])))
     utterance = SimpleNamespace(key="u", audio=AudioSource(file))
-    [front_end] = open_system(DNN, ()).front_ends.values()
-    [cached] = feature_frames([utterance], front_end, "test", SILENT)
+    corpus = SimpleNamespace(splits={"test": [utterance]}, has_format_1_features=False)
+    [front_end] = System.load(DNN).front_ends.values()
+    [cached] = FeatureArchive(corpus, "test", front_end, SILENT).all_frames()
     np.testing.assert_array_equal(cached, *opened(DNN).features(file).values())

@@ -1,4 +1,4 @@
-"""What may be written to a run's folder, and the reuse of its training."""
+"""What may be written to a run's folder."""
 
 import dataclasses
 import shutil
@@ -10,7 +10,7 @@ from senone.cli.jobs import read_experiment
 from senone.cli.main import main
 from senone.core.files import locked
 from senone.pipeline.runs.folder import folder_of, training_name
-from tests.support.commands import assert_same_run, fails, metrics, results, senone
+from tests.support.commands import fails, metrics, senone
 from tests.support.corpora import write_tone_corpus
 
 
@@ -39,7 +39,7 @@ def contents(folder):
     [
         ("seed=1", "seed is 0 there and 1 here"),
         ("SGD.maxEpochs=1", "it has 2 epochs"),
-        ("scoring.costs=unit", "beside it, and its training is reused"),
+        ("scoring.costs=unit", "or use `senone decode`"),
     ],
 )
 def test_other_settings_change_nothing(key, message, finished, capsys):
@@ -71,7 +71,7 @@ def test_a_new_key_renames_no_folder_until_it_is_set():
 
 def test_ctrl_c_at_an_epochs_end_keeps_that_epoch(finished, monkeypatch):
     folder, line = finished
-    monkeypatch.setattr("senone.cli.run.epoch_line", lambda *_: signal.raise_signal(signal.SIGINT) or "")
+    monkeypatch.setattr("senone.cli.display.epoch_line", lambda *_: signal.raise_signal(signal.SIGINT) or "")
     assert main([*line, "SGD.maxEpochs=9", f"out={folder}"]) == 130
     assert len(metrics(folder)) == 3
 
@@ -90,26 +90,3 @@ def test_a_users_own_files_are_kept(name, original, tmp_path, capsys):
     (tmp_path / name).write_text("mine")
     assert f"already has {name}" in fails(capsys, *original[1], f"out={tmp_path}")
     assert (tmp_path / name).read_text() == "mine"
-
-
-def test_another_decoder_reuses_the_training_and_gives_a_fresh_runs_result(finished, tmp_path, capsys):
-    folder, line = finished
-    before, reused, fresh = contents(folder), folder.with_name("second"), tmp_path / "elsewhere/fresh"
-    senone(*line, "scoring.costs=unit", "decoding=trigram", f"out={reused}")
-    assert "Epoch" not in capsys.readouterr().out
-    senone(*line, "scoring.costs=unit", "decoding=trigram", f"out={fresh}")
-    assert "Epoch 1/2" in capsys.readouterr().out
-    assert_same_run(reused, fresh)
-    assert results(reused)["test"] == results(fresh)["test"]
-    assert contents(folder) == before
-
-
-def test_training_on_other_data_is_not_reused(original, tmp_path):
-    corpus = shutil.copytree(original[0] / "corpus", tmp_path / "corpus")
-    line = [*original[1], f"corpus.root={corpus}"]
-    senone(*line, f"out={tmp_path / 'first'}")
-    write_tone_corpus(corpus, 10, seed=1)
-    senone(*line, "scoring.costs=unit", f"out={tmp_path / 'second'}")
-    senone(*line, f"out={tmp_path / 'elsewhere/fresh'}")
-    assert_same_run(tmp_path / "second", tmp_path / "elsewhere/fresh")
-    assert metrics(tmp_path / "second") != metrics(tmp_path / "first")

@@ -8,8 +8,11 @@ import numpy as np
 import pytest
 
 import senone as package
-from senone.formats.tensor_file import FORMAT_VERSION, read_tensors, write_tensors
+from senone.formats.tensor_file import FORMAT_VERSION, write_tensors
 from senone.nets.settings import ModelSettings
+from senone.pipeline.systems.network import NetworkModel
+from senone.pipeline.systems.system import System
+from senone.runtime.settings import Precision
 from senone.training.objective import build_network
 from senone.training.stored_model import Model
 from tests.support.commands import fails, senone
@@ -47,10 +50,10 @@ def test_what_is_not_a_whole_model_is_named(tmp_path, capsys):
     assert "not the folder of a finished run" in fails(capsys, "recognize", tmp_path, audio)
     write(file, (DNN / file.name).read_bytes()[:-9])
     assert "is damaged" in fails(capsys, "recognize", tmp_path, audio)
-    header, arrays = read_tensors(DNN / file.name, "model")
+    header, arrays = Model.load(DNN).stored()
     write_tensors(file, "model", header | {"format_version": FORMAT_VERSION + 1}, arrays)
     assert "upgrade" in fails(capsys, "recognize", tmp_path, audio)
-    write_tensors(file, "model", header | {"attachments": {}}, arrays)
+    write_tensors(file, "model", header, arrays)
     assert "has no front end" in fails(capsys, "recognize", tmp_path, audio)
 
 
@@ -59,7 +62,8 @@ def test_a_models_own_module_is_imported_only_when_the_user_names_it(tmp_path, c
     monkeypatch.syspath_prepend(tmp_path)
     model = Model.load(DNN)
     task = replace(model.task, model=ModelSettings(type="stranger.Encoder"))
-    replace(model, task=task, network=build_network(task)).save(tmp_path / "model.safetensors")
+    acoustic = NetworkModel(replace(model, task=task, network=build_network(task)), Precision.FLOAT32)
+    replace(System.load(DNN), acoustic=acoustic).save(tmp_path / "model.safetensors")
 
     def as_in_a_new_process():
         del sys.modules["stranger"]

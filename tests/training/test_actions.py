@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from scipy.special import expit, log_softmax
 
-from senone.pipeline.action_settings import EvalJob
-from senone.pipeline.actions import evaluate
+from senone.pipeline.actions.evaluation import evaluate
+from senone.pipeline.actions.settings import EvalJob
 from senone.reader.dataset import index_dataset
 from tests.support.commands import fails, metrics, senone, weights
 from tests.support.htk_sets import read_htk, reader_settings

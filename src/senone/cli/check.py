@@ -27,7 +27,7 @@ def main(arguments: Sequence[str]) -> None:
     job = read_job(TrainJob, arguments) if is_training else read_experiment(arguments)
     if job is None:
         return
-    from senone.pipeline.checking import check_experiment, check_training  # JAX loads only now
+    from senone.pipeline.check import check_experiment, check_training  # JAX loads only now
 
     console = ConsoleProgress()
     try:
@@ -37,8 +37,8 @@ def main(arguments: Sequence[str]) -> None:
     except ManyErrors as many:
         raise ManyErrors(many.errors, shown=MAX_FAULTS) from None
     rows = [
-        [name, *(f"{figure:,}" for figure in (len(frames), sum(frames), min(frames), max(frames)))]
-        for name, frames in sets.items()
+        [name, *(f"{n:,}" for n in (len(each.keys), each.num_frames, each.lengths.min(), each.lengths.max()))]
+        for name, each in sets.items()
     ]
     console.table(["set", "utterances", "frames", "shortest", "longest"], rows)
     console.say("No faults.")

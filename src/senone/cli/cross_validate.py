@@ -9,12 +9,14 @@ from collections.abc import Sequence
 from senone.cli.console import ConsoleProgress
 from senone.cli.display import criteria_text
 from senone.cli.jobs import read_action
-from senone.pipeline.action_settings import CvJob
+from senone.pipeline.actions.settings import CvJob
 
 
 def main(arguments: Sequence[str]) -> None:
     job = read_action(CvJob, arguments)
-    from senone.pipeline.actions import cross_validate  # JAX loads only once the settings are right
+    from senone.pipeline.actions.evaluation import (
+        cross_validate,  # JAX loads only once the settings are right
+    )
 
     console = ConsoleProgress()
     by_epoch = {}

@@ -1,6 +1,6 @@
 """This module writes epoch lines and result tables."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 from senone.cli.console import ConsoleProgress, clock
 from senone.learners.settings import SgdSettings
 from senone.pipeline.runs.folder import HELD_OUT_SPLITS
+from senone.pipeline.runs.published import Comparison, compare, published_curve
 from senone.scoring.protocols import Protocol
 
 if TYPE_CHECKING:
-    from senone.pipeline.runs.published import Comparison
+    from senone.pipeline.report.runs import Run
 
 
 def criteria_text(loss: float, error: float | None) -> str:
@@ -33,17 +34,34 @@ def epoch_line(record: Mapping[str, Any], sgd: SgdSettings) -> str:
     return " | ".join([*parts, f"{clock(seconds * (last - epoch))} left"] if epoch < last else parts)
 
 
+def epoch_printer(console: ConsoleProgress) -> Callable[[Mapping[str, Any], SgdSettings], None]:
+    return lambda record, sgd: console.say(epoch_line(record, sgd))
+
+
 def show_written(console: ConsoleProgress, lists: Mapping[str, Path]) -> None:
     for node, scp_file in lists.items():
-        console.say(f"{node}: the files are listed in {scp_file}")
+        what = "arrays are" if scp_file.suffix.lower() == ".npz" else "files are listed"
+        console.say(f"{node}: the {what} in {scp_file}")
 
 
-def show_results(console: ConsoleProgress, results: Mapping[str, Any]) -> None:
+def show_run(console: ConsoleProgress, run: "Run") -> None:
+    """Show a finished run's error rates and, on standard TIMIT, CNTK's published log beside its own."""
+    results = run.results
+    name = results["standard_timit"] and run.settings.get("published")
+    if name and (comparisons := compare(run.history, published_curve(name))):
+        show_comparison(console, comparisons, results["alignments"])
+    _show_results(console, results)
+    hypotheses = ", the hypotheses" if results["dev"] or results["test"] else ""
+    console.say(f"The model, results.json{hypotheses} and report.html are in {run.folder}")
+
+
+def _show_results(console: ConsoleProgress, results: Mapping[str, Any]) -> None:
     console.say()
     console.say(f"Recipe:   {results['recipe']}")
     console.say(f"Corpus:   {results['corpus_description']}")
-    if not results["dev"]:
-        console.say("This network does not recognise phones, so it has no error rate.")
+    if not (results["dev"] or results["test"]):
+        cause = "no set was held out" if "decoding" in results else "this network does not recognise phones"
+        console.say(f"There is no error rate, because {cause}.")
         return
     console.say(f"Protocol: {results['protocol']} ({Protocol(results['protocol']).description})")
     _show_error_rates(console, results, "per")
@@ -66,7 +84,7 @@ def _show_error_rates(console: ConsoleProgress, figures: Mapping[str, Any], rate
     console.say()
 
 
-def show_comparison(console: ConsoleProgress, comparisons: Sequence["Comparison"], alignments: str) -> None:
+def show_comparison(console: ConsoleProgress, comparisons: Sequence[Comparison], alignments: str) -> None:
     """Show a row for each epoch, with our figures, CNTK's, and the difference."""
     columns = list(dict.fromkeys(each.column for each in comparisons))
     rows = []

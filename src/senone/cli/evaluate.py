@@ -9,12 +9,12 @@ from collections.abc import Sequence
 from senone.cli.console import ConsoleProgress
 from senone.cli.display import criteria_text
 from senone.cli.jobs import read_action
-from senone.pipeline.action_settings import EvalJob
+from senone.pipeline.actions.settings import EvalJob
 
 
 def main(arguments: Sequence[str]) -> None:
     job = read_action(EvalJob, arguments)
-    from senone.pipeline.actions import evaluate  # JAX loads only once the settings are right
+    from senone.pipeline.actions.evaluation import evaluate  # JAX loads only once the settings are right
 
     console = ConsoleProgress()
     model, tally = evaluate(job, console)

@@ -10,17 +10,19 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from senone.core.errors import SenoneError
-from senone.core.plain import flattened, folded, from_plain, to_plain
-from senone.formats.yaml_config import yaml_text
-from senone.pipeline.action_settings import EvalJob
+from senone.core.plain import flattened, folded, from_plain, merged
+from senone.core.resources import CONF
+from senone.formats.yaml_config import read_yaml, yaml_text
+from senone.pipeline.actions.settings import ModelJob
 from senone.pipeline.recipe.catalogue import group_choices, group_names, recipe_names
 from senone.pipeline.recipe.composition import Config
 from senone.pipeline.recipe.jobs import AnyJob, experiment_and_config, job_and_config
 from senone.pipeline.recipe.overrides import Choices, Plain, parse_keys, parse_overrides, take_flag
 from senone.pipeline.recipe.references import respelled, value_at
+from senone.pipeline.runs.folder import applicable_settings
 from senone.pipeline.settings import AnyExperiment
 
-Action = TypeVar("Action", bound=EvalJob)
+Action = TypeVar("Action", bound=ModelJob)
 
 PRINT_CONFIG = "--print-config"
 MULTIRUN = ("-m", "--multirun", "hydra.mode=multirun")
@@ -91,7 +93,7 @@ def _read(
     printing, words = Printing.taken(arguments)
     job, config = compose(words)
     if printing:
-        print(printing.text(to_plain(job), config), end="")
+        print(printing.text(applicable_settings(job), config), end="")
     return None if printing else job
 
 
@@ -126,14 +128,29 @@ def recipes_help(groups: Sequence[str] = ()) -> str:
     )
 
 
-def read_action(kind: type[Action], arguments: Sequence[str]) -> Action:
-    """The first argument may be the run's folder, with no `modelPath=` before it."""
+def read_action(kind: type[Action], arguments: Sequence[str], groups: Sequence[str] = ()) -> Action:
+    """The first argument may be the run's folder, with no `modelPath=` before it.
+
+    A choice of one of `groups` gives that block the keys of its file.
+    """
     if arguments and ("=" not in arguments[0] or Path(arguments[0]).exists()):
         arguments = [f"modelPath={arguments[0]}", *arguments[1:]]
-    keys = parse_keys(arguments)
-    for name in ("recipe", *group_names()):
-        if isinstance(value_at(keys, name), str):
+    chosen: Plain = {}
+    others = []
+    for argument in arguments:
+        key, _, choice = argument.partition("=")
+        name = next(
+            (name for name in ("recipe", *group_names()) if folded(name) == folded(key.lstrip("+"))), ""
+        )
+        if name and name not in groups and not choice.startswith("{"):
             raise SenoneError(f"the model carries its own settings, so leave out {name}=")
+        if name in groups and choice not in group_choices(name):
+            raise SenoneError(f"there is no {name}={choice}; choose from {', '.join(group_choices(name))}")
+        if name in groups:
+            chosen[name] = read_yaml(CONF / name / f"{choice}.yaml")
+        else:
+            others.append(argument)
+    keys = merged(chosen, parse_keys(others))
     if "modelpath" not in map(folded, keys):
         raise SenoneError("name the run's folder or the model file first, or set modelPath")
     return from_plain(kind, keys)

@@ -1,19 +1,20 @@
 """The `senone` command imports each subcommand on use, so that help and the text tools start at once."""
 
-import logging
 import os
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from importlib import import_module
 
 import senone
+from senone.cli.remarks import remarks_shown
 from senone.core.errors import SenoneError
 from senone.runtime.ownership import own_process
 
 COMMANDS = {
     "run": ("run", "from a corpus to a phone error rate"),
     "train": ("train", "training alone, from HTK files"),
+    "prepare": ("prepare", "a corpus's features, labels and lists, without training"),
+    "decode": ("decode", "error rates from a finished model, with other settings or data"),
     "eval": ("evaluate", "a model's loss and error on labelled features"),
     "cv": ("cross_validate", "the same for the model of each epoch"),
     "write": ("write", "a model's scaled log likelihoods or hidden values, as HTK files"),
@@ -36,7 +37,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     arguments = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
     _fill_closed_streams()
     try:
-        with _remarks_shown(), own_process(is_run=arguments[0] in _RUNS):
+        with remarks_shown(), own_process(is_run=arguments[0] in _RUNS):
             _dispatch(*arguments)
         sys.stdout.flush()
     except BrokenPipeError:  # as under `| head`
@@ -76,26 +77,3 @@ def _dispatch(name: str, *arguments: str) -> None:
             print(f"usage: {module.__doc__}{getattr(module, 'more_help', str)()}", end="")
         else:
             module.main(list(arguments))
-
-
-class _Remarks(logging.Handler):
-    """This handler looks the streams up each time, because a progress bar replaces them while it is drawn."""
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if record.levelno >= logging.WARNING:
-            print(f"senone: warning: {record.getMessage()}", file=sys.stderr, flush=True)
-        else:
-            print(record.getMessage(), flush=True)
-
-
-@contextmanager
-def _remarks_shown() -> Iterator[None]:
-    logger, handler = logging.getLogger("senone"), _Remarks()
-    level = logger.level
-    logger.setLevel(logging.INFO)
-    logger.addHandler(handler)
-    try:
-        yield
-    finally:
-        logger.removeHandler(handler)
-        logger.setLevel(level)

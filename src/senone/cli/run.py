@@ -16,10 +16,9 @@ With -m or --multirun, KEY=A,B or KEY=range(4) makes a run for each combination,
 from collections.abc import Sequence
 
 from senone.cli.console import ConsoleProgress
-from senone.cli.display import epoch_line, show_comparison, show_results
+from senone.cli.display import epoch_printer, show_run
 from senone.cli.jobs import is_sweep, read_experiment, recipes_help, suggesting_a_sweep
 from senone.pipeline.recipe.jobs import experiment_and_config
-from senone.pipeline.settings import NetworkExperiment
 
 
 def more_help() -> str:
@@ -36,21 +35,8 @@ def main(arguments: Sequence[str]) -> None:
         settings = read_experiment(arguments)
     if settings is None:
         return
-    if isinstance(settings, NetworkExperiment):
-        from senone.pipeline.network_run import run_experiment  # JAX loads only once the settings are right
+    from senone.pipeline.run import run  # JAX loads only once the settings are right
 
-        console = ConsoleProgress(quiet=not settings.parallel.is_writer)
-        finished = run_experiment(settings, console, lambda *each: console.say(epoch_line(*each)))
-    else:
-        from senone.pipeline.hmm_run import run_hmm_experiment
-
-        console = ConsoleProgress()
-        finished = run_hmm_experiment(settings, console)
-    if finished is None:
-        return
-    folder, results, comparisons = finished
-    if comparisons:
-        show_comparison(console, comparisons, results["alignments"])
-    show_results(console, results)
-    hypotheses = ", the hypotheses" if results["dev"] else ""
-    console.say(f"The model, results.json{hypotheses} and report.html are in {folder}")
+    console = ConsoleProgress(quiet=not settings.parallel.is_writer)
+    if finished := run(settings, console, epoch_printer(console)):
+        show_run(console, finished)

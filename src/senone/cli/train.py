@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from senone.cli.console import ConsoleProgress
-from senone.cli.display import epoch_line
+from senone.cli.display import epoch_printer
 from senone.cli.jobs import is_sweep, read_job, recipes_help, suggesting_a_sweep
 from senone.pipeline.recipe.jobs import job_and_config
 from senone.pipeline.settings import TrainJob
@@ -31,8 +31,8 @@ def main(arguments: Sequence[str]) -> None:
         job = read_job(TrainJob, arguments)
     if job is None:
         return
-    from senone.pipeline.network_run import train_job  # JAX loads only once the settings are right
+    from senone.pipeline.run import train  # JAX loads only once the settings are right
 
     console = ConsoleProgress(quiet=not job.parallel.is_writer)
-    folder, model = train_job(job, console, lambda *each: console.say(epoch_line(*each)))
-    console.say(f"The model of epoch {model.epoch}, metrics, checkpoints and report.html are in {folder}")
+    if finished := train(job, console, epoch_printer(console)):
+        console.say(f"The model, metrics, checkpoints and report.html are in {finished.folder}")

@@ -11,12 +11,12 @@ from collections.abc import Sequence
 from senone.cli.console import ConsoleProgress
 from senone.cli.display import show_written
 from senone.cli.jobs import read_action
-from senone.pipeline.action_settings import WriteJob
+from senone.pipeline.actions.settings import WriteJob
 
 
 def main(arguments: Sequence[str]) -> None:
     job = read_action(WriteJob, arguments)
-    from senone.pipeline.actions import write_nodes  # JAX loads only once the settings are right
+    from senone.pipeline.actions.write import write_nodes  # JAX loads only once the settings are right
 
     console = ConsoleProgress()
     show_written(console, write_nodes(job, console))

@@ -4,8 +4,9 @@ import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from functools import cache, partial
-from io import BufferedReader
+from io import BufferedReader, StringIO
 from pathlib import Path
 from typing import BinaryIO, TextIO, cast
 
@@ -27,6 +28,19 @@ MAX_TEXT_BYTES = 2**30
 _PARTIAL_NAMES = f".{'[0-9a-f]' * 32}.partial"
 
 
+@dataclass(frozen=True)
+class StoredText(os.PathLike[str]):
+    """A text file that lies inside another file. Any reader of text takes it in place of a path."""
+
+    name: str
+    text: str
+
+    def __fspath__(self) -> str:
+        return self.name
+
+    __str__ = __fspath__
+
+
 @contextmanager
 def naming_faults(path: StrPath) -> Iterator[None]:
     """Report the system's refusals inside the block as faults of `path`."""
@@ -41,6 +55,9 @@ def naming_faults(path: StrPath) -> Iterator[None]:
 @contextmanager
 def open_text(path: StrPath) -> Iterator[TextIO]:
     """Open UTF-8 text, with or without a byte-order mark, and with any line ends."""
+    if isinstance(path, StoredText):
+        yield StringIO(path.text)
+        return
     note_input(path)
     try:
         with naming_faults(path), Path(path).open(encoding="utf-8-sig") as file:
@@ -52,6 +69,8 @@ def open_text(path: StrPath) -> Iterator[TextIO]:
 
 
 def read_text(path: StrPath) -> str:
+    if isinstance(path, StoredText):
+        return path.text
     with open_text(path) as file:
         if (size := os.fstat(file.fileno()).st_size) > MAX_TEXT_BYTES:
             raise InputError(path, f"the file has {size:,} bytes, and the limit is {MAX_TEXT_BYTES:,}")

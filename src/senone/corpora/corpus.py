@@ -60,6 +60,8 @@ class Corpus:
     """What the user should know: what was inferred, left out or is not standard."""
     dictionary: Dictionary = field(default_factory=dict)
     """All pronunciations of the utterances' `words`, where the corpus has word transcripts."""
+    has_format_1_features: bool = False
+    """A run that began in format 1 keeps its features, which take no notice of pauses."""
 
     @property
     def splits(self) -> dict[str, tuple[Utterance, ...]]:

@@ -25,7 +25,7 @@ from senone.corpora.utterances import Draft, UtteranceReader
 from senone.corpora.walk import AUDIO_SUFFIXES, Found, files_below, files_in, recordings_among
 from senone.formats.audio import AudioSource
 from senone.formats.label_file import LabelFormat, Labels, read_labels
-from senone.scoring.protocols import timit_phone_map
+from senone.scoring.protocols import are_timit_phones
 
 LABEL_SUFFIXES = (".lab", ".phn")
 
@@ -93,7 +93,7 @@ class FolderSettings(RootedSettings):
         utterances = UtteranceReader(progress, faults, remarks).read(drafts, self.sample_rate)
 
         phones = phones_of(utterances)
-        has_timit_phones = "h#" in phones and set(phones) <= set(timit_phone_map(61))
+        has_timit_phones = are_timit_phones(phones)
         if has_timit_phones:
             utterances = [replace(each, segments=spelt_as_cntk(each.segments)) for each in utterances]
             phones = phones_of(utterances)

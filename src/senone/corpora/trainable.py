@@ -7,21 +7,19 @@ import numpy as np
 
 from senone.core.errors import InputError, first_few
 from senone.core.left_out import refuse_most
-from senone.core.progress import Progress
 from senone.corpora.corpus import Corpus, Utterance
-from senone.formats.audio import read_audio
+from senone.features.threads import map_in_threads
+from senone.formats.audio import first_samples, read_audio
 
 logger = logging.getLogger(__name__)
 
+_OPENING_SAMPLES = 1024
 
-def check_dead_audio(corpus: Corpus, progress: Progress) -> None:
+
+def check_dead_audio(corpus: Corpus) -> None:
     """Name each recording whose samples are all the same, and refuse a training set of mostly such."""
-    dead = {}
-    with progress.task("Looking for dead audio", len(corpus.utterances)) as advance:
-        for utterance in corpus.utterances:
-            if _is_dead(utterance):
-                dead[utterance.key] = str(utterance.audio.path)
-            advance(1)
+    found = zip(corpus.utterances, map_in_threads(_is_dead, corpus.utterances), strict=True)
+    dead = {utterance.key: str(utterance.audio.path) for utterance, is_dead in found if is_dead}
     if dead:
         names = ", ".join(dead.values())
         logger.warning("%d recordings are dead, with all samples zero or constant: %s", len(dead), names)
@@ -30,7 +28,10 @@ def check_dead_audio(corpus: Corpus, progress: Progress) -> None:
 
 def _is_dead(utterance: Utterance) -> bool:
     try:
-        return not np.ptp(read_audio(utterance.audio).samples)
+        opening = first_samples(
+            utterance.audio, _OPENING_SAMPLES
+        )  # it spares nearly all files their decoding
+        return not np.ptp(opening) and not np.ptp(read_audio(utterance.audio).samples)
     except InputError:  # making the features reports it
         return False
 

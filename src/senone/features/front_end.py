@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from senone.core.choice import Choice
 from senone.core.errors import InputError, SenoneError
 from senone.core.plain import folded_keys
+from senone.core.segment import TICKS_PER_SECOND
 from senone.features.threads import map_in_threads
 from senone.formats.audio import Audio, AudioSource, read_audio
 from senone.formats.parameter_kind import USER, ParameterKind
@@ -61,12 +62,14 @@ class FrontEnd(Choice):
         """Give `[frames, dim]` features."""
         raise NotImplementedError
 
+    def true_period_100ns(self, rate: int) -> int:
+        """Give the time between frames at this rate, at which a shift is a whole number of samples."""
+        seconds = 10**6
+        return round(seconds * TICKS_PER_SECOND / self.num_frames(seconds * rate, rate))
+
     def in_step_with(self, leader: "FrontEnd") -> "FrontEnd":
         """All streams need the same frames, so give what to use beside the front end that sets them."""
         return self
-
-
-FrontEndSettings = FrontEnd
 
 
 def extract_features(

@@ -12,6 +12,10 @@ _MOST_PHASES = 50_000
 """Bounds the filter's length. The ratio is exact for all rates up to this, and for the usual ones above."""
 
 
+def resampled_length(num_samples: int, rate: int, new_rate: int) -> int:
+    return -(-num_samples * new_rate // rate)
+
+
 def resampled(audio: Audio, rate: int) -> Audio:
     """Resample by a polyphase filter with no delay."""
     if audio.rate == rate:

@@ -2,8 +2,7 @@
 
 import json
 import zlib
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +15,11 @@ from senone.core.errors import InputError
 from senone.core.files import StrPath, naming_faults, replacing
 from senone.core.inputs import note_input
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _CHECKSUM = "crc32"
+
+Contents = tuple[dict[str, Any], dict[str, np.ndarray]]
 
 
 def write_tensors(
@@ -32,34 +33,27 @@ def write_tensors(
         file.write(safetensors.numpy.save(contiguous, {"senone": json.dumps(described)}))
 
 
-def read_tensors(path: StrPath, kind: str) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    """Read a file, and verify its checksum. The files of senone 0.1.0 have none."""
+def read_tensors(path: StrPath, kind: str, from_format_1: Callable[..., Contents] | None = None) -> Contents:
+    """Read a file, and verify its checksum. A file of format 1 has none, and is migrated if need be."""
     note_input(path)
     try:
         with naming_faults(path), Path(path).open("rb"), safetensors.safe_open(path, "numpy") as file:
-            header = _header(file)
+            header = json.loads((file.metadata() or {}).get("senone", "{}"))
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (it is no dict)
     except (safetensors.SafetensorError, ValueError) as error:
         raise InputError(path, f"is damaged, or is not a senone {kind} ({error})") from None
     if _CHECKSUM in header and header.pop(_CHECKSUM) != _checksum(header, arrays):
         raise InputError(path, "is damaged: its checksum does not match its contents")
+    version = header.pop("format_version", None)
+    if version == 1 and from_format_1:
+        header, arrays = from_format_1(header, arrays)
     if header.pop("kind", None) != kind:
         raise InputError(path, f"is not a senone {kind}")
-    if (version := header.pop("format_version", None)) != FORMAT_VERSION:
+    if version not in range(1, FORMAT_VERSION + 1):
         raise InputError(
             path, f"has format version {version}, and this senone reads {FORMAT_VERSION}; upgrade it"
         )
     return header, arrays
-
-
-def kind_of(path: StrPath) -> str | None:
-    """By the header alone. What is wrong with a file that tells none is for `read_tensors` to say."""
-    with (
-        suppress(OSError, ValueError, safetensors.SafetensorError),
-        safetensors.safe_open(path, "numpy") as file,
-    ):
-        return _header(file).get("kind")
-    return None
 
 
 def _checksum(header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> int:
@@ -69,7 +63,3 @@ def _checksum(header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> in
         checksum = zlib.crc32(json.dumps([name, values.dtype.name, values.shape]).encode(), checksum)
         checksum = zlib.crc32(values.reshape(-1).view(np.uint8).data, checksum)
     return checksum
-
-
-def _header(file: safetensors.safe_open) -> dict[str, Any]:
-    return json.loads((file.metadata() or {}).get("senone", "{}"))

@@ -3,8 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
+from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -75,31 +77,31 @@ class Units:
         classes = self.models[phone].classes
         return classes[classes != NULL].tolist()
 
-    def phones_in(self, alignments: Iterable[Alignment]) -> list[list[Alignment]]:
-        """Cut each alignment into phones. A phone ends where the next segment is not a later state of it."""
-        places = {c: (phone, n) for phone in self.models for n, c in enumerate(self.columns(phone))}
-        utterances = []
-        for alignment in alignments:
-            phones: list[list[tuple[int, int]]] = []
-            last = None
-            for column, frames in alignment:
-                if frames:
-                    place = places[column]
-                    if last is None or place[0] != last[0] or place[1] <= last[1]:
-                        phones.append([])
-                    phones[-1].append((column, frames))
-                    last = place
-            utterances.append(list[Alignment](phones))
-        return utterances
+    @cached_property
+    def _places(self) -> dict[int, tuple[str, int]]:
+        return {column: (phone, n) for phone in self.models for n, column in enumerate(self.columns(phone))}
+
+    def phones_in(self, alignment: Iterable[tuple[int, int]]) -> list[tuple[str, list[tuple[int, int]]]]:
+        """Give each phone of an alignment with its segments. It ends where no later state of it follows."""
+        phones: list[tuple[str, list[tuple[int, int]]]] = []
+        last = 0
+        for column, frames in alignment:
+            if frames:
+                phone, state = self._places[column]
+                if not phones or phone != phones[-1][0] or state <= last:
+                    phones.append((phone, []))
+                phones[-1][1].append((column, frames))
+                last = state
+        return phones
 
     def counted(self, alignments: Iterable[Alignment]) -> tuple["Units", list[list[str]]]:
         """Give these units with the transitions of a training set, and the phones of its utterances.
 
         A state that never occurs there is left out, because a network has learnt nothing about it.
         """
-        utterances = self.phones_in(alignments)
+        utterances = list(map(self.phones_in, alignments))
         moves, frames = Counter[tuple[int, int]](), Counter[int]()
-        for states, count in Counter(tuple(each) for phones in utterances for each in phones).items():
+        for states, count in Counter(tuple(each) for phones in utterances for _, each in phones).items():
             for move in pairwise([_EDGE, *(column for column, _ in states), _EDGE]):
                 moves[move] += count
             for column, length in states:
@@ -112,9 +114,18 @@ class Units:
             else:
                 models[phone] = self.models[phone]
                 unseen.append(phone)
-        phone_of = {column: phone for phone in self.models for column in self.columns(phone)}
-        sentences = [[phone_of[states[0][0]] for states in phones] for phones in utterances]
+        sentences = [[phone for phone, _ in phones] for phones in utterances]
         return Units(self.names, models, None, tuple(unseen)), sentences
+
+    def stored(self) -> dict[str, Any]:
+        """Give a JSON object from which `restore` makes these units."""
+        models = {phone: [array.tolist() for array in astuple(graph)] for phone, graph in self.models.items()}
+        return {"names": self.names, "models": models, "blank": self.blank, "unseen": self.unseen}
+
+    @classmethod
+    def restore(cls, plain: Mapping[str, Any]) -> "Units":
+        models = {phone: Graph(*map(np.array, arrays)) for phone, arrays in plain["models"].items()}
+        return cls(tuple(plain["names"]), models, plain["blank"], tuple(plain["unseen"]))
 
 
 def _left_to_right(columns: Sequence[int] | np.ndarray) -> Graph:

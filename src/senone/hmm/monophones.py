@@ -13,12 +13,13 @@ from senone.features.labelled_frames import frames_by_label
 from senone.formats.dictionary import Dictionary
 from senone.formats.hmm_set import HmmSet
 from senone.formats.parameter_kind import USER, ParameterKind
+from senone.graphs.lexicon import Lexicon
 from senone.hmm.embedded import embedded_pass, model_chains
 from senone.hmm.isolated import MIN_SEGMENTS, initialise, reestimate
-from senone.hmm.network import Lexicon
 from senone.hmm.prototypes import flat_start, prototype, set_variance_floors
 from senone.hmm.settings import MonophoneSettings, UpdateRules
 from senone.hmm.splitting import split_mixtures
+from senone.hmm.topology import model_graphs
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +60,7 @@ def train_monophones(
     else:
         stages = [1] * settings.flat_start_passes + stages
     if dictionary:
-        lexicon = Lexicon(hmms, dictionary, (word for each in names for word in each))
+        lexicon = Lexicon(model_graphs(hmms), dictionary, (word for each in names for word in each))
         graphs = [lexicon.transcript_network(each).models.graph for each in names]
     else:
         graphs = model_chains(hmms, names)

@@ -9,8 +9,9 @@ from senone.core.progress import Advance, ignore_advance
 from senone.formats.dictionary import Dictionary, Pronunciation
 from senone.formats.hmm_set import HmmSet
 from senone.graphs.graph import NULL
+from senone.graphs.lexicon import Lexicon, WordGraph, one_model_words
 from senone.hmm.emissions import Emissions
-from senone.hmm.network import Lexicon, Network, one_model_words
+from senone.hmm.topology import model_graphs
 from senone.search.viterbi import Path, best_paths
 
 
@@ -55,12 +56,12 @@ class Hypothesis(NamedTuple):
 def recognise(
     hmms: HmmSet,
     lexicon: Lexicon,
-    networks: Network | Sequence[Network],
+    networks: WordGraph | Sequence[WordGraph],
     utterances: Sequence[np.ndarray],
     advance: Advance = ignore_advance,
 ) -> list[Hypothesis | None]:
     """The best path through one network, or through each utterance's own; None where there is none."""
-    if isinstance(networks, Network):
+    if isinstance(networks, WordGraph):
         paths = best_paths(networks.states.graph, utterances, Emissions.of(hmms).scores, advance)
         networks = [networks] * len(utterances)
     else:
@@ -79,11 +80,11 @@ def align(
 ) -> list[Hypothesis | None]:
     """Force each utterance through its words or, without a dictionary, its phones."""
     words = (word for transcript in transcripts for word in transcript)
-    lexicon = Lexicon(hmms, dictionary or one_model_words(hmms.models), words)
+    lexicon = Lexicon(model_graphs(hmms), dictionary or one_model_words(hmms.models), words)
     return recognise(hmms, lexicon, list(map(lexicon.transcript_network, transcripts)), utterances, advance)
 
 
-def _trace(lexicon: Lexicon, network: Network, path: Path) -> Hypothesis:
+def _trace(lexicon: Lexicon, network: WordGraph, path: Path) -> Hypothesis:
     graph, inner = network.states.graph, network.states.inner_nodes
     num_between_words, num_above_models = len(network.words.weights), len(network.models.graph.weights)
     weights, frames = graph.weights[path.arcs], path.frames_before(graph)

@@ -4,6 +4,7 @@ import numpy as np
 
 from senone.formats.hmm_set import HmmSet, State
 from senone.graphs.graph import Floats, Graph, from_transitions
+from senone.graphs.units import Units
 
 
 def model_graphs(hmms: HmmSet) -> dict[str, Graph]:
@@ -15,13 +16,13 @@ def model_graphs(hmms: HmmSet) -> dict[str, Graph]:
     }
 
 
-def state_labels(hmms: HmmSet) -> list[str]:
-    """A name such as `aa_s2` for each of `hmms.states`. A tied state is named after its first use."""
+def hmm_units(hmms: HmmSet) -> Units:
+    """Give a column to each of `hmms.states`, named as in `aa_s2` after its first use."""
     names: dict[State, str] = {}
     for name, model in hmms.models.items():
         for number, state in enumerate(model.states, 2):
             names.setdefault(state, f"{name}_s{number}")
-    return list(names.values())
+    return Units(tuple(names.values()), model_graphs(hmms))
 
 
 def transition_counts(hmms: HmmSet, arc_counts: Floats) -> dict[str, Floats]:

@@ -87,7 +87,7 @@ class ForwardPass:
         """Give new random values in [0, 1), of a shape [T, S, ...]."""
         return _uniform(self.next_key(), self.frame_ids, shape)
 
-    def uniform_by_stream(self, count: int) -> jax.Array:
+    def uniform_by_slot(self, count: int) -> jax.Array:
         """Give [S, count] random values, which follow each slot's first frame."""
         first_frames = None if self.frame_ids is None else self.frame_ids[:1]
         return _uniform(self.next_key(), first_frames, (1, self.valid.shape[1], count))[0]

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from flax import nnx
 
 from senone.core.errors import SenoneError
-from senone.core.user_code import TRUST_VARIABLE, is_trusted, resolve, typed_options  # noqa: F401
+from senone.core.user_code import resolve, typed_options
 from senone.nets.batch_norm import pool_batch_statistics
 from senone.nets.encoders.module import ModuleSettings
 from senone.nets.forward_pass import ForwardPass
@@ -66,7 +66,7 @@ class Plugin(nnx.Module):
     def check_reach(self, truncated: bool) -> None:
         """Refuse a module that would read other utterances, or lose its past at each cut."""
         reach = reach_of(self, self.input_dim)
-        if reach.along_streams:
+        if reach.along_slots:
             raise SenoneError(
                 f"model.type={self.path} mixes different utterances, because it takes the second axis of "
                 "x[time, streams, dim] for time. Give nnx.RNN and nnx.Bidirectional time_major=True, and "

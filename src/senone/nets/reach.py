@@ -25,7 +25,7 @@ class Reach(NamedTuple):
     later_frames: bool
     earlier_utterances: bool
     """The encoder reads across the start of an utterance in mid-slot."""
-    along_streams: bool
+    along_slots: bool
     """The encoder runs along the slots as though they were time."""
 
 
@@ -55,10 +55,10 @@ def reach_of(encoder: Encoder, input_dim: int) -> Reach:
 
     earlier, later = reads(times < _WATCHED), reads(times > _WATCHED)
     # Statistics of the whole minibatch also read other slots, but at all times and in any order.
-    along_streams = reads(slots != 1) and (
+    along_slots = reads(slots != 1) and (
         not (earlier or later) or _differ(run(x), run(x[:, ::-1])[:, ::-1], 1e-2)
     )
-    return Reach(earlier, later, reads(times < _WATCHED, times % _WATCHED == 0), along_streams)
+    return Reach(earlier, later, reads(times < _WATCHED, times % _WATCHED == 0), along_slots)
 
 
 def _differ(first: np.ndarray, second: np.ndarray, tolerance: float = _ROUNDING) -> bool:

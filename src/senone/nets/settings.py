@@ -21,7 +21,7 @@ ENCODERS = {
     "conformer": "senone.nets.encoders.conformer:ConformerSettings",
     _OWN_MODULE: "senone.nets.encoders.module:ModuleSettings",
 }
-BUILT_IN_TYPES = tuple(name for name in ENCODERS if name != _OWN_MODULE)
+
 
 MAX_LAYERS = 100
 MAX_LAYER_SIZE = 32_768
@@ -76,7 +76,6 @@ class ModelSettings(Choice):
     """The encoder reads no later frame, and carries its state, so truncation will do."""
     can_grow: ClassVar[bool] = False
     """The encoder can be pre-trained by adding its `layer_sizes` one by one."""
-    layer_sizes = Schedule((512, 512, 512))  # The trainer reads this of every encoder.
 
     def __post_init__(self) -> None:
         with Faults() as faults:

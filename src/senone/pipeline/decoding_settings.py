@@ -33,6 +33,10 @@ class DecodingSettings:
         if min(self.lm_weights) < 0:
             raise SenoneError(f"decoding.lmWeights must not be negative, but has {min(self.lm_weights)}")
 
+    def has_graph_of(self, other: "DecodingSettings") -> bool:
+        """Tell whether the two differ in their weights alone."""
+        return (self.method, self.ngram_order) == (other.method, other.ngram_order)
+
 
 @dataclass(frozen=True)
 class DecodingWeights:

@@ -5,49 +5,26 @@ from enum import Enum
 from pathlib import Path
 
 from senone.core.errors import SenoneError
-from senone.corpora.corpus import Corpus
 from senone.corpora.settings import CorpusSettings
 from senone.features.atr_front_end import AtrFrontEnd
-from senone.features.front_end import FrontEndSettings as FrontEndSettings
+from senone.features.front_end import FrontEnd
 from senone.features.quantisation import CodebookSettings
 from senone.hmm.settings import MonophoneSettings
 from senone.pipeline.decoding_settings import DecodingMethod, DecodingSettings
+from senone.pipeline.stages.label_sources import AlignmentSettings, LabelSource
 from senone.reader.feature_index import context_of, first_file_dim
-from senone.runtime.settings import Device
+from senone.reader.settings import ReaderSettings
+from senone.runtime.settings import Device, Parallel
 from senone.scoring import alignment
 from senone.scoring.protocols import Protocol
 from senone.training.settings import TrainingSettings
 from senone.training.task import inputs_and_outputs
 
-REGIONS_STREAM = "regions"
 
-
-class System(Enum):
+class SystemKind(Enum):
     NETWORK = "network"
     GMM = "gmm"
     DISCRETE = "discrete"
-
-
-class AlignmentSource(Enum):
-    GMM = "gmm"
-    SPLIT = "split"
-    NETWORK = "network"
-
-
-@dataclass(frozen=True)
-class AlignmentSettings:
-    """Where a hybrid network's frame labels come from, unless the reader has an MLF."""
-
-    source: AlignmentSource = AlignmentSource.GMM
-    features: FrontEndSettings | None = None
-    """The GMM's front end. Null takes the network's, or MFCCs where the GMM only times the phones."""
-    gmm: MonophoneSettings = field(default_factory=MonophoneSettings)
-    run: Path | None = None
-    """The finished run whose network realigns."""
-
-    def __post_init__(self) -> None:
-        if (self.source is AlignmentSource.NETWORK) != bool(self.run):
-            raise SenoneError("alignment.source=network and alignment.run=DIR go together")
 
 
 @dataclass(frozen=True)
@@ -86,8 +63,8 @@ class ScoringSettings:
     """By default the standard one for TIMIT's phones, and the plain one for any others."""
     costs: CostsName = CostsName.HRESULTS
 
-    def protocol_for(self, corpus: Corpus) -> Protocol:
-        return self.protocol or (Protocol.STANDARD if corpus.has_timit_phones else Protocol.PLAIN)
+    def protocol_for(self, has_timit_phones: bool) -> Protocol:
+        return self.protocol or (Protocol.STANDARD if has_timit_phones else Protocol.PLAIN)
 
     @property
     def alignment_costs(self) -> alignment.Costs:
@@ -117,6 +94,9 @@ class TrainJob(TrainingSettings, Job):
                 f"pretraining grows a model layer by layer, which {self.model.type} cannot do; set it to null"
             )
         self._check_mode()
+        self._fit_dims()
+
+    def _fit_dims(self) -> None:
         for name in ("reader", "cv_reader"):
             if block := getattr(self, name):
                 object.__setattr__(self, name, block.fitted(self.frame_dim))
@@ -140,23 +120,41 @@ class TrainJob(TrainingSettings, Job):
 
 
 @dataclass(frozen=True, kw_only=True)
+class DatasetJob(TrainJob):
+    """A network that learns from data sets which come from no recipe's corpus, and is then scored."""
+
+    decoding: DecodingSettings = field(default_factory=DecodingSettings)
+    scoring: ScoringSettings = field(default_factory=ScoringSettings)
+
+    def _fit_dims(self) -> None:
+        """Only the data sets tell the widths of their features."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Experiment(Job):
     """What every run from a corpus to an error rate has."""
 
-    system: System = System.NETWORK
+    system: SystemKind = SystemKind.NETWORK
     corpus: CorpusSettings = field(default_factory=CorpusSettings)
-    features: FrontEndSettings
+    features: FrontEnd
     decoding: DecodingSettings = field(default_factory=DecodingSettings)
     scoring: ScoringSettings = field(default_factory=ScoringSettings)
+
+    @property
+    def front_ends(self) -> dict[str, FrontEnd]:
+        """Each feature stream has one."""
+        return {"features": self.features}
 
 
 @dataclass(frozen=True, kw_only=True)
 class NetworkExperiment(TrainJob, Experiment):
-    """`senone run` with a network. The pipeline fills in the readers' files."""
+    """`senone run` with a network."""
 
     alignment: AlignmentSettings = field(default_factory=AlignmentSettings)
-    stream_features: dict[str, FrontEndSettings] = field(default_factory=dict)
+    stream_features: dict[str, FrontEnd] = field(default_factory=dict)
     """The front ends of the streams that do not take `features`."""
+    stream_labels: dict[str, LabelSource] = field(default_factory=dict)
+    """These streams of labels have another source than the one that `label_source` gives by default."""
     hop_search: bool = False
     """Pick each utterance's frame shift from its labels, as the published ATR503 script does."""
     published: str | None = None
@@ -171,24 +169,64 @@ class NetworkExperiment(TrainJob, Experiment):
         self._fit_bands(inputs)
         if strangers := sorted(self.stream_features.keys() - self.reader.feature_streams.keys()):
             raise SenoneError(f"streamFeatures.{strangers[0]} is not one of the reader's feature streams")
+        if strangers := sorted(self.stream_labels.keys() - self.reader.label_streams.keys()):
+            raise SenoneError(f"streamLabels.{strangers[0]} is not one of the reader's label streams")
+        unusual = {
+            name: each for name, each in self.stream_labels.items() if each != self._usual_source(name)
+        }
+        object.__setattr__(self, "stream_labels", unusual)
+        for key, block in (("reader", self.reader), ("cvReader", self.cv_reader)):
+            for name, stream in block.feature_streams.items() if block else ():
+                if stream.scp_file:
+                    raise SenoneError(
+                        f"`run` makes the features itself; for {key}.{name}.scpFile, use `senone train`"
+                    )
         is_ctc = all(stream.phone_boundaries for stream in self.reader.label_streams.values())
         if self.hop_search and not (is_ctc and isinstance(self.features, AtrFrontEnd)):
             raise SenoneError("hopSearch=true suits only CTC on features=atr; set hopSearch=false")
-        if is_ctc and self.alignment.source is not AlignmentSource.GMM:
+        if is_ctc and self.alignment.source != "gmm":
             raise SenoneError("this recipe learns no states, so alignment.source has no effect; leave it out")
 
     @property
     def phone_stream(self) -> str | None:
-        """The first learnt stream that is made of phones or their states."""
+        """This is the first learnt stream that is made of phones or their states."""
         labels = self.reader.label_streams
         learnt = self.outputs or [name for name in labels if name not in self.inputs]
-        return next((name for name in learnt if name in labels and name != REGIONS_STREAM), None)
+        return next(
+            (name for name in learnt if name in labels and self.label_source(name).is_of_phones), None
+        )
 
-    def front_end(self, stream: str) -> FrontEndSettings:
-        return self.stream_features.get(stream, self.features)
+    @property
+    def front_ends(self) -> dict[str, FrontEnd]:
+        return {name: self.stream_features.get(name, self.features) for name in self.reader.feature_streams}
+
+    def label_source(self, stream: str) -> LabelSource:
+        return self.stream_labels.get(stream) or self._usual_source(stream)
+
+    def _usual_source(self, stream: str) -> LabelSource:
+        """Transcripts are phones. Any other stream takes the source of its own name, or else states."""
+        if self.reader.label_streams[stream].phone_boundaries:
+            return LabelSource("phones")
+        return LabelSource(stream if stream in LabelSource.variants.keys() - {"phones"} else "states")
+
+    @property
+    def may_align(self) -> bool:
+        """Tell whether any stream learns states, or needs times that the corpus may lack."""
+        sources = {name: self.label_source(name).source for name in self.reader.label_streams}
+        return any(
+            each == "states" or (each == "phones" and self.needs_times(n)) for n, each in sources.items()
+        )
+
+    def needs_times(self, stream: str) -> bool:
+        """Tell whether a stream of transcripts cannot do without the times of its labels."""
+        return bool(self.reader.row_length) or (stream in self.outputs and self.outputs[stream].needs_times)
+
+    def block(self, split: str) -> ReaderSettings:
+        """Give the reader block of train, dev or test."""
+        return self.reader if split == "train" else self.cv_reader or self.reader
 
     def frame_dim(self, stream: str) -> int:
-        return self.front_end(stream).dim
+        return self.stream_features.get(stream, self.features).dim
 
     def _fit_bands(self, inputs: tuple[str, ...]) -> None:
         """Recipes take `bands` from the front end's channels, but cepstra leave none to convolve or mask."""
@@ -215,12 +253,16 @@ class HmmExperiment(Experiment):
     """Only recorded: nothing in training HMMs is random."""
     device: Device = Device.AUTO
 
+    @property
+    def parallel(self) -> Parallel:
+        return Parallel()
+
 
 @dataclass(frozen=True, kw_only=True)
 class GmmExperiment(HmmExperiment):
     """`senone run` with Gaussian monophones."""
 
-    system: System = System.GMM
+    system: SystemKind = SystemKind.GMM
     gmm: MonophoneSettings = field(default_factory=MonophoneSettings)
     word_decoding: DecodingSettings = field(default_factory=DecodingSettings)
     """For a corpus with word transcripts and a dictionary."""
@@ -236,13 +278,14 @@ class GmmExperiment(HmmExperiment):
 class DiscreteExperiment(HmmExperiment):
     """`senone run` with discrete HMMs."""
 
-    system: System = System.DISCRETE
+    system: SystemKind = SystemKind.DISCRETE
     label_script: str | None = None
     """An HLEd script for the corpus's labels: a file, or the name of one in `recipes/htk` without `.led`."""
     discrete: DiscreteSettings = field(default_factory=DiscreteSettings)
 
 
 AnyExperiment = NetworkExperiment | GmmExperiment | DiscreteExperiment
-EXPERIMENTS: dict[System, type[AnyExperiment]] = {
+ScoredJob = AnyExperiment | DatasetJob
+EXPERIMENTS: dict[SystemKind, type[AnyExperiment]] = {
     kind.system: kind for kind in (NetworkExperiment, GmmExperiment, DiscreteExperiment)
 }

@@ -214,16 +214,30 @@ def index_all_labels(
 ) -> dict[str, LabelIndex]:
     """Index the label streams that can be read, in the order of the features."""
     unlabelled, labels = Dataset(dict(features), {}), {}
-    keys = unlabelled.keys
-    for name, stream in settings.label_streams.items():
+    for name in settings.label_streams:
         with faults.caught():
-            files, names = mlf_files(name, stream, settings.path_map), label_names(name, stream)
-            runs = read_runs(files, stream, names, keys, faults)
-            missing = [key for key, found in zip(keys, runs, strict=True) if found is None]
-            if missing and not settings.skip_unlabelled:
-                faults.add(_unlabelled(files[0], missing, len(keys)))
-            labels[name] = LabelIndex(names, [found or NO_RUNS for found in runs], stream.phone_boundaries)
-            _check_label_lengths(unlabelled, labels[name], settings.length_tolerance)
+            labels[name] = index_labels(name, settings, unlabelled, faults)
+    return labels
+
+
+def index_labels(
+    name: str,
+    settings: ReaderSettings,
+    dataset: Dataset,
+    faults: Faults,
+    names: tuple[str, ...] | None = None,
+) -> LabelIndex:
+    """Read one stream's MLFs for the utterances of `dataset`. `names` stand in for a `labelMappingFile`."""
+    stream, keys = settings.label_streams[name], dataset.keys
+    files, are_numbered = mlf_files(name, stream, settings.path_map), not (names or stream.label_mapping_file)
+    names = names or label_names(name, stream)
+    runs = read_runs(files, stream, names, keys, faults, are_numbered)
+    missing = [key for key, found in zip(keys, runs, strict=True) if found is None]
+    if missing and not settings.skip_unlabelled:
+        faults.add(_unlabelled(files[0], missing, len(keys)))
+    labels = LabelIndex(names, [found or NO_RUNS for found in runs], stream.phone_boundaries)
+    with faults.caught():
+        _check_label_lengths(dataset, labels, settings.length_tolerance)
     return labels
 
 

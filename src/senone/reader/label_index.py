@@ -112,6 +112,7 @@ def read_runs(
     names: Sequence[str],
     keys: Sequence[str],
     faults: Faults | None = None,
+    are_numbered: bool = False,
 ) -> list[Runs | None]:
     """Give each key's labels, or None where it has no entry. Entries that no key uses are not parsed."""
     wanted = {ending for key in keys for ending in endings(key)}
@@ -130,7 +131,7 @@ def read_runs(
                 elif key in wanted:
                     found[key] = NO_RUNS._replace(file=file, line=entry.line)
                     with faults.caught():
-                        found[key] = _EntryParser(file, entry, stream).runs(ids)
+                        found[key] = _EntryParser(file, entry, stream, are_numbered).runs(ids)
     return [found[match] if match else None for match in join_keys(keys, found, files[0])]
 
 
@@ -150,8 +151,8 @@ class _LabelIds(dict[str, int]):
 class _EntryParser:
     """This converts whole columns at once, and looks for the line at fault only when that fails."""
 
-    def __init__(self, file: Path, entry: MlfEntry, stream: LabelStream) -> None:
-        self.file, self.entry, self.stream = file, entry, stream
+    def __init__(self, file: Path, entry: MlfEntry, stream: LabelStream, are_numbered: bool) -> None:
+        self.file, self.entry, self.stream, self.are_numbered = file, entry, stream, are_numbered
         self.rows = [line.split() for line in entry.body if line]
 
     def fault(self, row: int, cause: str) -> InputError:
@@ -163,7 +164,7 @@ class _EntryParser:
         widths = list(map(len, self.rows))
         columns = list(zip(*self.rows, strict=False))
         rows: Sequence[int] = range(len(widths))
-        if self.stream.label_mapping_file is None:
+        if self.are_numbered:
             if bad := [row for row, width in enumerate(widths) if width != 4]:
                 raise self.fault(bad[0], "without a labelMappingFile, a line is: start end name id")
             labels, ends = columns[3], self.ends(columns)
@@ -187,9 +188,9 @@ class _EntryParser:
             raise self.fault(rows[labels.index(label)], self.unknown(label, len(ids))) from None
 
     def unknown(self, label: str, count: int) -> str:
-        if self.stream.label_mapping_file is None:
+        if self.are_numbered:
             return f"the id {label!r} is not a number below labelDim, {count}"
-        cause = f"the label {label!r} is not in {self.stream.label_mapping_file}"
+        cause = f"the label {label!r} is not in {self.stream.label_mapping_file or 'the label list'}"
         if re.fullmatch(r"s\d+", label):
             cause += f"; this is raw aligner output, which needs converting to names such as aa_{label}"
         return cause

@@ -1,6 +1,6 @@
 """Scoring protocols: what is folded, dropped, merged or forgiven. Figures compare only within one."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from enum import Enum
 from functools import cache
 from itertools import groupby
@@ -102,3 +102,7 @@ def _folding(protocol: Protocol) -> dict[str, str | None]:
     if protocol is Protocol.DROP_SILENCE:
         return {phone: None if folded == SILENCE else folded for phone, folded in folding.items()}
     return folding
+
+
+def are_timit_phones(phones: Collection[str]) -> bool:
+    return "h#" in phones and set(phones) <= set(timit_phone_map(61))

@@ -34,7 +34,7 @@ def augmented(
 
 def _warped_times(change: float, forward: ForwardPass) -> jax.Array:
     """Give the `[T, S]` frame to show at each time. The speed swings about 1, so a row keeps its length."""
-    depth, swings = forward.uniform_by_stream(2).T
+    depth, swings = forward.uniform_by_slot(2).T
     times, last = jnp.arange(len(forward.valid))[:, None], jnp.maximum(forward.valid.sum(0) - 1, 1)
     pace = jnp.pi * jnp.floor(1 + _MAX_SPEED_SWINGS * swings) / last
     shifts = jnp.round(change * (2 * depth - 1) * jnp.sin(pace * times) / pace).astype(jnp.int32)
@@ -45,14 +45,14 @@ def _band_mixing(warp: float, bands: int, forward: ForwardPass) -> jax.Array:
     """Give `[S, from, to]` weights of bands up to `warp` away. The first and last stay in place."""
     places = jnp.arange(bands)
     bend = jnp.sin(jnp.pi * places / max(bands - 1, 1))
-    sources = places + warp * (2 * forward.uniform_by_stream(1) - 1) * bend
+    sources = places + warp * (2 * forward.uniform_by_slot(1) - 1) * bend
     return jnp.maximum(1 - jnp.abs(sources[:, None, :] - places[:, None]), 0)
 
 
 def _unmasked_bands(settings: Augmentation, bands: int, forward: ForwardPass) -> jax.Array:
     """Give a mask `[S, bands]`."""
-    widths = forward.uniform_by_stream(settings.band_masks) * settings.band_mask_width
-    firsts = forward.uniform_by_stream(settings.band_masks) * (bands - widths)
+    widths = forward.uniform_by_slot(settings.band_masks) * settings.band_mask_width
+    firsts = forward.uniform_by_slot(settings.band_masks) * (bands - widths)
     offsets = jnp.arange(bands) + 0.5 - firsts[..., None]
     return ~((offsets >= 0) & (offsets < widths[..., None])).any(1)
 

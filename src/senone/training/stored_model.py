@@ -1,7 +1,7 @@
 """A trained network in one file, with all that is needed to use it."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,19 +12,16 @@ from flax import nnx
 from senone.core.errors import InputError
 from senone.core.files import StrPath
 from senone.core.plain import from_plain, to_plain
-from senone.core.user_code import source_digest, source_files
-from senone.formats.tensor_file import read_tensors, write_tensors
+from senone.core.user_code import Trust, require_same_source, require_trust, source_digest
+from senone.formats.tensor_file import Contents, read_tensors, write_tensors
 from senone.nets.network import Network
-from senone.nets.plugin import TRUST_VARIABLE, is_trusted
 from senone.training.file_names import MODEL_FILE
 from senone.training.objective import build_network
 from senone.training.task import Task
 
 Tree = TypeVar("Tree")
 
-FRONT_ENDS, DECODER, SAMPLE_RATE, PRECISION = "front_ends", "decoder", "sample_rate", "precision"
-"""The attachments of a `senone run`'s model. Each feature stream has a front end."""
-_ATTACHED = "attached/"
+MODEL_KIND = "model"
 
 
 @dataclass(frozen=True)
@@ -32,46 +29,40 @@ class Model:
     task: Task
     network: Network
     epoch: int
-    attachments: dict[str, Any] = field(default_factory=dict)
-    """Plain values that travel with the network: its front end and its decoder."""
-    attached_arrays: dict[str, np.ndarray] = field(default_factory=dict)
+
+    def stored(self) -> Contents:
+        """Give the network's part of a model file, to which a run adds its front ends and its decoder."""
+        header = {"acoustic": "network", "task": to_plain(self.task), "epoch": self.epoch}
+        if paths := self.task.network_paths:
+            header["sources"] = {path: source_digest(path) for path in paths}
+        return header, named_arrays(nnx.state(self.network))
 
     def save(self, path: StrPath) -> None:
-        header = {"task": to_plain(self.task), "epoch": self.epoch, "attachments": self.attachments}
-        if "." in self.task.model.type:
-            header["source"] = source_digest(self.task.model.type)
-        attached = {_ATTACHED + name: values for name, values in self.attached_arrays.items()}
-        write_tensors(path, "model", header, named_arrays(nnx.state(self.network)) | attached)
+        write_tensors(path, MODEL_KIND, *self.stored())
 
     @staticmethod
-    def load(path: StrPath, trust: Collection[str] = ()) -> "Model":
-        """Open a model file, or the model of a run's folder. `trust` names the classes that it may import."""
-        file = model_file(path)
-        header, arrays = read_tensors(file, "model")
+    def restore(
+        header: Mapping[str, Any], arrays: Mapping[str, np.ndarray], file: Path, trust: Trust
+    ) -> "Model":
+        if "task" not in header:
+            raise InputError(file, "holds HMMs, not a network; their run's folder has them as HTK files")
         task = from_plain(Task, header["task"])
-        if not is_trusted(name := task.model.type, trust):
-            raise InputError(
-                file,
-                f"needs the class {name}, and importing that runs its code. If you trust it, add "
-                f"trust={name} to eval, cv, write or senone.load, --trust {name} to recognize, align or "
-                f"export, or set {TRUST_VARIABLE}={name}",
-            )
-        if "source" in header and source_files(name) and header["source"] != source_digest(name):
-            raise InputError(
-                file,
-                f"the source of {name} has changed since this model was trained. The run keeps the old "
-                "source in its folder `source`; put that first on PYTHONPATH",
-            )
+        for path in task.network_paths:
+            require_trust(path, trust, file)
+            if digest := header.get("sources", {}).get(path):
+                require_same_source(path, digest, file)
         graph, state = nnx.split(build_network(task))
-        network = nnx.merge(graph, restored(state, arrays, file))
-        attached = {
-            name.removeprefix(_ATTACHED): x for name, x in arrays.items() if name.startswith(_ATTACHED)
-        }
-        return Model(task, network, header["epoch"], header["attachments"], attached)
+        return Model(task, nnx.merge(graph, restored(state, arrays, file)), header["epoch"])
+
+    @staticmethod
+    def load(path: StrPath, trust: Trust = ()) -> "Model":
+        """Open a model file, or the model of a run's folder. `trust` names the code that it may import."""
+        file = model_file(path)
+        return Model.restore(*read_tensors(file, MODEL_KIND), file, trust)
 
 
 def model_file(run: StrPath) -> Path:
-    """A run's model, or `run` itself if that is no folder."""
+    """Give a run's model, or `run` itself if that is no folder."""
     if not Path(run).is_dir():
         return Path(run)
     if not Path(run, MODEL_FILE).exists():
@@ -88,7 +79,7 @@ def named_arrays(tree: Any) -> dict[str, np.ndarray]:
 
 
 def restored(template: Tree, arrays: Mapping[str, np.ndarray], file: StrPath) -> Tree:
-    """`template` with the stored array in place of each of its own."""
+    """Give `template` with the stored array in place of each of its own."""
 
     def stored(path: jax.tree_util.KeyPath, leaf: jax.Array) -> jax.Array:
         values = arrays.get(_name(path))

@@ -272,7 +272,7 @@ def test_slips_on_the_command_line(sweep, capsys):
         ([sweep, "--html", sweep / "8" / "report.html"], "that run's own page"),
     ]:
         assert message in fails(capsys, "report", *arguments)
-    assert json.loads((sweep / "8" / "results.json").read_text())["test"]["n"] == 60
+    assert json.loads((sweep / "8" / "results.json").read_text())["test"]["n"] == 120
 
 
 def test_a_sweeps_page_replaces_only_an_earlier_one(sweep, caplog):

@@ -14,7 +14,7 @@ from senone.core.errors import SenoneError
 from senone.core.plain import folded, folded_keys, from_plain, merged, to_plain
 from senone.core.schedule import Schedule
 from senone.formats.cntk_config import Block, Entry
-from senone.pipeline.action_settings import CvJob, EvalJob, WriteJob, WriterStream
+from senone.pipeline.actions.settings import CvJob, EvalJob, WriteJob, WriterStream
 from senone.pipeline.recipe.overrides import Plain
 from senone.pipeline.settings import TrainJob
 from senone.runtime.settings import Device, Precision

@@ -18,16 +18,15 @@ from senone.core.errors import InputError, SenoneError
 from senone.core.plain import folded, from_plain
 from senone.formats.scp import read_path_list
 from senone.learners.settings import SgdSettings
-from senone.pipeline.action_settings import CvJob, EvalJob, WriteJob
-from senone.pipeline.actions import (
+from senone.pipeline.actions.evaluation import cross_validate, evaluate
+from senone.pipeline.actions.settings import CvJob, EvalJob, WriteJob
+from senone.pipeline.actions.write import (
     check_written_files,
-    cross_validate,
-    evaluate,
     note_named_files,
     write_nodes,
 )
-from senone.pipeline.network_run import train_job
 from senone.pipeline.report.runs import read_metrics
+from senone.pipeline.run import train
 from senone.pipeline.settings import TrainJob
 from senone.reader.settings import ReaderSettings
 from senone.runtime import devices
@@ -88,7 +87,7 @@ def _train(command: Command, job: TrainJob, console: ConsoleProgress) -> None:
             link_epochs(command.model_path)
 
     try:
-        train_job(job, console, show)
+        train(job, console, show)
     except InputError as error:
         cause = error.cause.replace("`out`", "folder in modelPath")
         raise InputError(error.path, cause, error.line) from None

@@ -12,7 +12,7 @@ from senone.reader.settings import ReaderSettings
 # CNTK does not read these, so a variable of such a name must not set them.
 _OUR_FIELDS = (
     *("cyclical_rate", "cosine_decay", "global_norm_per_sample"),
-    *("weight_decay", "variance_momentum_per_update", "adam_epsilon"),
+    *("weight_decay", "variance_momentum_per_update", "adam_epsilon", "optimizer", "optimizer_options"),
 )
 _OLD_UPDATE_TYPES = dict.fromkeys(("", "normal", "simple"), GradUpdateType.NONE)
 _OLD_ADJUSTMENTS = {

@@ -12,8 +12,9 @@ from senone.core.errors import SenoneError
 from senone.formats.dictionary import read_dictionary
 from senone.formats.label_file import format_labels
 from senone.formats.slf import read_lattice
-from senone.hmm.network import Lexicon, Network, WordWeights
+from senone.graphs.lexicon import Lexicon, WordGraph, WordWeights
 from senone.hmm.recognition import Hypothesis, recognise
+from senone.hmm.topology import model_graphs
 from senone.hmm.transcription import LabelForm, hvite_labels
 from senone.runtime import devices
 
@@ -48,20 +49,24 @@ def main(arguments: Sequence[str]) -> None:
     weights = WordWeights(given.lm_scale, given.word_penalty, given.pronunciation_scale)
     hmms, dictionary = load_model_set(given), read_dictionary(given.dictionary)
     data = load_data(given, hmms)
-    networks: Network | list[Network]
+    networks: WordGraph | list[WordGraph]
     if given.align:
         ends = [given.boundary_word] if given.boundary_word else []
         transcripts = [
             ends + each + ends for each in load_transcripts(given, data.names, dictionary, given.dictionary)
         ]
         lexicon = Lexicon(
-            hmms, dictionary, (word for each in transcripts for word in each), weights, given.dictionary
+            model_graphs(hmms),
+            dictionary,
+            (word for each in transcripts for word in each),
+            weights,
+            given.dictionary,
         )
         networks = list(map(lexicon.transcript_network, transcripts))
     else:
         lattice = read_lattice(given.lattice)
         words = (word for word in lattice.words if word is not None)
-        lexicon = Lexicon(hmms, dictionary, words, weights, given.dictionary)
+        lexicon = Lexicon(model_graphs(hmms), dictionary, words, weights, given.dictionary)
         networks = lexicon.lattice_network(lattice)
 
     devices.start()

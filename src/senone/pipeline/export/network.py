@@ -11,28 +11,35 @@ from jax.errors import InconclusiveDimensionOperation
 
 from senone.core.errors import InputError, SenoneError
 from senone.core.files import StrPath, replacing
+from senone.core.plain import to_plain
 from senone.nets.forward_pass import ForwardPass
 from senone.nets.products import plain_form
 from senone.pipeline.export.program import any_length, onnx_model
-from senone.pipeline.hmm_model import is_hmm_model
+from senone.pipeline.systems.network import NetworkModel
+from senone.pipeline.systems.system import System
 from senone.reader.table import PADDING, Table, gather
 from senone.runtime import devices
 from senone.training.inference import SCALED_LOG_LIKELIHOOD, find_node, node_values
-from senone.training.stored_model import FRONT_ENDS, SAMPLE_RATE, Model, model_file
+from senone.training.stored_model import Model, model_file
 from senone.training.task import Stream
 
 
 def export_network(run: StrPath, out: StrPath, node: str | None, trust: Collection[str]) -> onnx.ModelProto:
     file = model_file(run)
-    if is_hmm_model(file):
-        raise InputError(file, "holds HMMs, not a network; their run's folder has them as HTK files")
     devices.start()
-    model = Model.load(file, trust)
+    system = System.load(file, trust)
+    if not isinstance(system.acoustic, NetworkModel):
+        raise InputError(file, "holds HMMs, not a network; their run's folder has them as HTK files")
+    model = system.acoustic.model
     node = find_node(model.task, model.network, node or SCALED_LOG_LIKELIHOOD)[0]
     try:
         exported = network_as_onnx(model, node)
     except SenoneError as error:
         raise InputError(file, f"cannot be exported: {error}") from None
+    if system.front_ends:
+        around = {"front_ends": to_plain(system.front_ends), "sample_rate": system.sample_rate}
+        for key, value in around.items():
+            exported.metadata_props.add(key=key, value=json.dumps(value, ensure_ascii=False))
     with replacing(out) as written:
         written.write(exported.SerializeToString())
     return exported
@@ -76,5 +83,4 @@ def _metadata(model: Model, node: str) -> dict[str, str]:
     known = {"labels": task.streams[output].labels, "frame_stride": task.model.frame_stride}
     if (blank := task.outputs[output].blank) is not None:
         known["blank"] = blank
-    known |= {key: model.attachments[key] for key in (FRONT_ENDS, SAMPLE_RATE) if key in model.attachments}
     return {key: json.dumps(value, ensure_ascii=False) for key, value in known.items()}

@@ -8,7 +8,7 @@ from senone.core.plain import folded, folded_keys, from_plain
 from senone.pipeline.recipe.composition import Composer, Config, composer
 from senone.pipeline.recipe.overrides import Choices, Plain, parse_overrides
 from senone.pipeline.recipe.references import value_at
-from senone.pipeline.settings import EXPERIMENTS, AnyExperiment, Job, NetworkExperiment, System, TrainJob
+from senone.pipeline.settings import EXPERIMENTS, AnyExperiment, Job, NetworkExperiment, SystemKind, TrainJob
 
 AnyJob = TypeVar("AnyJob", bound=Job)
 Recipes = Callable[[Choices], Composer]
@@ -44,11 +44,11 @@ def job_and_config(
         if folded(key) in for_run_only:
             raise SenoneError(f"`{key}` is for `senone run`; `senone train` starts from HTK files")
     config = recipes(choices)(changes)
-    if _system(config.plain) is not System.NETWORK:
+    if _system(config.plain) is not SystemKind.NETWORK:
         raise SenoneError(f"recipe={config.plain['recipe']} has no network; it is for `senone run`")
     plain = {key: value for key, value in config.plain.items() if folded(key) not in for_run_only}
     return from_plain(kind, plain), config
 
 
-def _system(plain: Plain) -> System:
-    return from_plain(System, value_at(plain, "system") or System.NETWORK.value, "system")
+def _system(plain: Plain) -> SystemKind:
+    return from_plain(SystemKind, value_at(plain, "system") or SystemKind.NETWORK.value, "system")

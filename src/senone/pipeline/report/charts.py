@@ -59,12 +59,12 @@ class Chart(NamedTuple):
 def run_charts(run: Run) -> list[Chart]:
     """Loss and error, overall and for each output."""
     published = _published(run)
-    measures = [key.removeprefix("train_") for key in next(iter(run.metrics), {}) if key.startswith("train_")]
+    measures = [key.removeprefix("train_") for key in next(iter(run.history), {}) if key.startswith("train_")]
     charts = []
     for measure in measures:
         lines = [
             Line(prefix + split, colour, _points(records, split, measure), records is published)
-            for prefix, records in (("", run.metrics), ("CNTK's ", published))
+            for prefix, records in (("", run.history), ("CNTK's ", published))
             for colour, split in enumerate(("train", "dev"))
         ]
         charts += _chart(_title(measure), lines)
@@ -81,7 +81,7 @@ def sweep_charts(table: RunTable) -> list[Chart]:
     for split in ("dev", "train"):
         for measure in _MEASURES:
             lines = [
-                Line(f"row {index + 1}", index, _points(run.metrics, split, measure))
+                Line(f"row {index + 1}", index, _points(run.history, split, measure))
                 for index, row in enumerate(table.rows)
                 for run in row.runs
             ]

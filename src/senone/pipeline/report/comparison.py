@@ -57,7 +57,7 @@ class Row:
 
     def last_epoch(self, measure: str, scale: float = 1) -> Spread | None:
         """`measure` is a key of `metrics.jsonl`."""
-        values = (run.metrics[-1].get(measure) for run in self.finished if run.metrics)
+        values = (run.history[-1].get(measure) for run in self.finished if run.history)
         return _spread([scale * value for value in values if value is not None])
 
 

@@ -131,11 +131,13 @@ class ScoredSet:
 
 @dataclass(frozen=True)
 class Run:
+    """A run's folder, as values. `senone.run` and `senone.train` return one."""
+
     folder: Path
     status: Status
     settings: dict[str, Any]
     """By dotted key, such as `SGD.maxEpochs`."""
-    metrics: list[dict[str, Any]]
+    history: list[dict[str, Any]]
     """The lines of `metrics.jsonl`."""
     results: dict[str, Any]
     """`results.json` as it stands. Empty until the run has finished, and after `senone train`."""
@@ -182,7 +184,9 @@ def read_run(folder: StrPath, protocol: Protocol | None = None, costs: CostsName
             for split in HELD_OUT_SPLITS
             if results.get(split)
         }
-    if results or ("system" not in settings and has_ended(folder)):  # `senone train` leaves no results
+    if results or (
+        "scoring.costs" not in settings and "system" not in settings and has_ended(folder)
+    ):  # `senone train` leaves no results
         return Run(folder, Status.FINISHED, settings, metrics, results, sets, identity=Identity.read(folder))
     if (folder / FAILURE_FILE).is_file():
         return Run(folder, Status.FAILED, settings, metrics, {}, {}, read_text(folder / FAILURE_FILE).strip())
@@ -194,7 +198,10 @@ def read_metrics(folder: Path) -> list[dict[str, Any]]:
     for number, line in numbered_lines(file) if file.is_file() else ():
         with _naming_damage(file, number):
             record = dict(json.loads(line))
-            figures = {key: None if value is None else float(value) for key, value in record.items()}
+            figures = {
+                key: value if value is None or isinstance(value, int) else float(value)
+                for key, value in record.items()
+            }
             records.append(figures | {"epoch": int(record["epoch"])})
     return records
 

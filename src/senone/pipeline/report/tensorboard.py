@@ -5,18 +5,16 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from senone.core.extras import require_extra
 from senone.pipeline.report.runs import read_metrics
 from senone.pipeline.runs.folder import HELD_OUT_SPLITS
 
 
-def require_tensorboard() -> None:
-    require_extra("tensorboard", "tensorboardX", "tensorboard=true")
-
-
 @contextmanager
-def event_log(folder: Path) -> Iterator[Callable[[Mapping[str, Any]], None]]:
-    """Gives the function that logs an epoch. The log starts afresh from `metrics.jsonl`."""
+def event_log(folder: Path, is_wanted: bool) -> Iterator[Callable[[Mapping[str, Any]], None]]:
+    """Give the function that logs an epoch. The log starts afresh from `metrics.jsonl`."""
+    if not is_wanted:
+        yield lambda record: None
+        return
     from tensorboardX import SummaryWriter
 
     events = folder.absolute() / "tensorboard"

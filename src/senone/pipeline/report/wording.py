@@ -192,4 +192,4 @@ def _run_note(run: Run, others_have_rates: bool) -> str:
     if run.status is Status.FAILED:
         return f"{run.folder} failed: {' '.join(run.failure.split())}"
     wanted = run.settings.get(MAX_EPOCHS_KEY)
-    return f"{run.folder} is unfinished" + (f": {len(run.metrics)} of {wanted} epochs." if wanted else ".")
+    return f"{run.folder} is unfinished" + (f": {len(run.history)} of {wanted} epochs." if wanted else ".")

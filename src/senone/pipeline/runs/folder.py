@@ -1,6 +1,5 @@
 """A run's folder: its name, its record of the settings, and keeping other runs out of it."""
 
-import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -12,9 +11,20 @@ from senone.core.cache import fingerprint
 from senone.core.errors import InputError, SenoneError, first_few
 from senone.core.files import locked, read_text, write_text
 from senone.core.plain import flattened, from_plain, to_plain, without_defaults
+from senone.formats.tensor_file import FORMAT_VERSION
 from senone.formats.yaml_config import read_yaml, yaml_text
 from senone.pipeline.runs.identity import IDENTITY_FILE, Identity, code_digests, decoded_output
-from senone.pipeline.settings import EXPERIMENTS, Experiment, Job, NetworkExperiment, System, TrainJob
+from senone.pipeline.settings import (
+    EXPERIMENTS,
+    AnyExperiment,
+    DatasetJob,
+    Experiment,
+    Job,
+    NetworkExperiment,
+    ScoredJob,
+    SystemKind,
+    TrainJob,
+)
 from senone.training.file_names import (
     CHECKPOINTS_FOLDER,
     METRICS_FILE,
@@ -37,12 +47,13 @@ HELD_OUT_SPLITS = ("dev", "test")
 WORDS_INFIX = "words."
 MAX_EPOCHS_KEY = "SGD.maxEpochs"
 
-_CONFIG_HEADER = "# The settings of a senone run, format 1. Pass this file as recipe=FILE to repeat it.\n"
+_CONFIG_MARK = "# The settings of a senone run"
+_CONFIG_HEADER = f"{_CONFIG_MARK}, format {FORMAT_VERSION}. Pass this file as recipe=FILE to repeat it.\n"
 _AFTER_TRAINING = ("decoding", "scoring")
 _UNRECORDED = ("out", "parallel")
 _ELSEWHERE = "choose another `out`"
 OTHER_DATA = "holds a run on other data ({}); " + _ELSEWHERE
-_FINISHED = ".finished-"
+_FINISHED = ".finished"
 _READER_KEYS_OF_NO_EFFECT = ("pageFilePath", "verbosity", "useMersenneTwisterRand")
 _NO_EFFECT = (
     *("out", "device", "tensorboard"),
@@ -73,7 +84,7 @@ def is_file_of_a_run(path: Path) -> bool:
 
 def _has_our_config(folder: Path) -> bool:
     config = folder / CONFIG_FILE
-    return config.is_file() and read_text(config).startswith(_CONFIG_HEADER)
+    return config.is_file() and read_text(config).startswith(_CONFIG_MARK)
 
 
 def deciding_settings(plain: dict[str, Any]) -> dict[str, Any]:
@@ -95,11 +106,11 @@ def _epochs_done(folder: Path) -> int:
     return len(read_text(metrics).splitlines()) if metrics.is_file() else 0
 
 
-def folder_of(job: Job) -> Path:
-    """`out`, or else a name under `exp/` that the same settings always give."""
+def folder_of(job: Job, data: str = "") -> Path:
+    """Give `out`, or else a name under `exp/` that the same settings and the same `data` always give."""
     if job.out:
         return job.out
-    corpus = [job.corpus.name.value] if isinstance(job, Experiment) else []
+    corpus = [job.corpus.name] if isinstance(job, Experiment) else [data] * bool(data)
     name = "-".join([re.sub(r"\W+", "-", job.recipe), *corpus, fingerprint(naming_settings(job))[:8]])
     name += suffix_for_other_code([job], [Path("exp", name)])
     epochs = flattened(to_plain(job)).get(MAX_EPOCHS_KEY)
@@ -118,6 +129,16 @@ def suffix_for_other_code(jobs: Sequence[Job], folders: Iterable[Path]) -> str:
     return ""
 
 
+def applicable_settings(job: Job) -> dict[str, Any]:
+    """Give every setting but those of an aligner that the job has no use for."""
+    plain = to_plain(job)
+    if isinstance(job, NetworkExperiment) and not job.may_align:
+        del plain["alignment"]
+    elif "run" in plain.get("alignment", ()):
+        del plain["alignment"]["features"]
+    return plain
+
+
 def recorded_settings(job: Job) -> dict[str, Any]:
     """What `config.yaml` holds."""
     return {key: value for key, value in to_plain(job).items() if key not in _UNRECORDED}
@@ -129,11 +150,6 @@ def training_name(job: Job) -> str:
     return fingerprint({key: value for key, value in without_defaults(job).items() if key not in others})
 
 
-def _finished_mark(job: Job) -> str:
-    """Named by the training, so that a run which only decodes differently finds it without reading."""
-    return _FINISHED + training_name(job)
-
-
 def has_ended(folder: Path) -> bool:
     """Whether the last command that wrote here ran to its end."""
     return any(folder.glob(f"{_FINISHED}*"))
@@ -141,7 +157,7 @@ def has_ended(folder: Path) -> bool:
 
 def is_finished(job: Job, folder: Path) -> bool:
     """For a folder that `check_folder` accepts."""
-    result = RESULTS_FILE if isinstance(job, Experiment) else METRICS_FILE
+    result = RESULTS_FILE if isinstance(job, ScoredJob) else METRICS_FILE
     if not all((folder / name).exists() for name in (CONFIG_FILE, MODEL_FILE, result)):
         return False
     done, wanted = (flattened(each).get(MAX_EPOCHS_KEY) for each in (stored_settings(folder), to_plain(job)))
@@ -165,7 +181,7 @@ def check_folder(settings: dict[str, Any], folder: Path, identity: Identity | No
         changes = [change for change in changes if not change.startswith("corpus.speakerFolders is False")]
     if changes:
         reusable = "SGD" in settings and all(change.startswith(_AFTER_TRAINING) for change in changes)
-        advice = _ELSEWHERE + (" beside it, and its training is reused" if reusable else "")
+        advice = _ELSEWHERE + (", or use `senone decode`, which trains nothing" if reusable else "")
         raise InputError(folder, f"holds a run with other settings ({first_few(changes, 3)}); {advice}")
     if identity and stored and (edited := stored.changed_code(identity.code)):
         cause = f"holds a run of other code: {edited[0]} has changed since, and the old source is kept there"
@@ -189,44 +205,40 @@ def _record(settings: dict[str, Any], folder: Path) -> None:
 
 @contextmanager
 def claimed(
-    job: Job, identity: Identity, check_traces: Callable[[Path], None]
-) -> Iterator[tuple[Path, bool]]:
-    """Give the job's folder, once it is sure to hold this run or none, and whether that run has finished.
+    job: TrainJob | ScoredJob,
+    folder: Path,
+    identity: Identity,
+    check_traces: Callable[[], None] = lambda: None,
+    resumes: bool = True,
+) -> Iterator[bool]:
+    """Take a folder that is sure to hold this run or none, and tell whether that run has finished.
 
     No other process writes there meanwhile. `check_traces` vouches for the data of a run without an identity.
+    A job that `resumes` needs the checkpoints of the model that is there.
     """
-    folder = folder_of(job)
-    if isinstance(job, TrainJob) and not job.parallel.is_writer:
-        yield folder, is_finished(job, folder)
+    if not job.parallel.is_writer:
+        yield is_finished(job, folder)
         return
     with locked(folder, wait=False):
         check_folder(recorded_settings(job), folder, identity)
         if _holds_work(folder) and not Identity.read(folder):
-            check_traces(folder)
+            check_traces()
         if is_finished(job, folder):
-            yield folder, True
+            yield True
             return
-        if isinstance(job, TrainJob) and (folder / MODEL_FILE).exists() and not stored_states(folder):
+        is_lost = isinstance(job, TrainJob) and (folder / MODEL_FILE).exists() and not stored_states(folder)
+        if resumes and is_lost:
             raise InputError(folder, f"has lost its checkpoints, so its training cannot go on; {_ELSEWHERE}")
         _record(recorded_settings(job), folder)
         identity.write(folder)
-        yield folder, False
-        (folder / _finished_mark(job)).touch()
+        yield False
+        (folder / _FINISHED).touch()
 
 
-def same_training(job: NetworkExperiment, folder: Path) -> Path | None:
-    """For a new run: the user's latest finished one beside it that differs only in what follows training."""
-    if _holds_work(folder):
-        return None
-    marks = [mark for mark in folder.parent.glob(f"*/{_finished_mark(job)}") if _is_own_run(mark.parent)]
-    marks = [mark for mark in marks if Identity.read(mark.parent) == Identity.read(folder)]
-    if any(completed_settings(mark.parent) == recorded_settings(job) for mark in marks):
-        return None  # an exact repeat is meant to train again
-    return max(marks, key=lambda mark: mark.stat().st_mtime).parent if marks else None
-
-
-def _is_own_run(folder: Path) -> bool:
-    return folder.stat().st_uid == os.getuid() and (folder / CONFIG_FILE).is_file()
+def has_format_1_features(folder: Path) -> bool:
+    """Tell whether the folder holds a run that began in format 1, and so must go on with its features."""
+    identity = Identity.read(folder)
+    return _holds_work(folder) and (identity is None or identity.has_format_1_features)
 
 
 def _holds_work(folder: Path) -> bool:
@@ -249,14 +261,20 @@ def stored_settings(folder: Path) -> dict[str, Any]:
     return plain
 
 
-def completed_settings(folder: Path) -> dict[str, Any]:
-    """`stored_settings`, with the defaults of keys that were added after the run."""
+def stored_job(folder: Path) -> TrainJob | AnyExperiment:
+    """Give the settings of the run in a folder. A key that was added after the run has its default."""
     plain = stored_settings(folder)
+    if "system" in plain:
+        return from_plain(EXPERIMENTS[from_plain(SystemKind, plain["system"])], plain)
+    return from_plain(DatasetJob if "decoding" in plain else TrainJob, plain)
+
+
+def completed_settings(folder: Path) -> dict[str, Any]:
+    """Give `stored_job` as plain values or, for a sweep's job with a bad value, what the folder has."""
     try:
-        kind = EXPERIMENTS[from_plain(System, plain["system"])] if "system" in plain else TrainJob
-        return recorded_settings(from_plain(kind, plain))
-    except SenoneError:  # such as those of a sweep's job with a bad value
-        return plain
+        return recorded_settings(stored_job(folder))
+    except SenoneError:
+        return stored_settings(folder)
 
 
 def _changed_settings(folder: Path, plain: dict[str, Any]) -> list[str]:

@@ -8,17 +8,25 @@ from senone.core.errors import InputError
 from senone.core.progress import Progress
 from senone.corpora.corpus import Corpus
 from senone.formats.tensor_file import read_tensors
+from senone.pipeline.check import no_remarks
 from senone.pipeline.report.runs import ScoredSet
 from senone.pipeline.runs.folder import HELD_OUT_SPLITS, OTHER_DATA
-from senone.pipeline.settings import CostsName
+from senone.pipeline.settings import AnyExperiment, CostsName, TrainJob
+from senone.pipeline.stages.data import Data, prepare
 from senone.scoring.protocols import Protocol
-from senone.training.checks import checked, index_sets
+from senone.training.checks import checked
 from senone.training.data import load_data
 from senone.training.file_names import MODEL_FILE, all_checkpoints
-from senone.training.settings import TrainingSettings
 from senone.training.stored_model import named_arrays
 
 _TOLERANCE = 1e-5  # a hundred times what another kind of CPU changes
+
+
+def check_corpus(folder: Path, recipe: AnyExperiment, corpus: Corpus, progress: Progress) -> None:
+    check_held_out_sets(folder, corpus)
+    if isinstance(recipe, TrainJob):
+        with no_remarks():
+            check_training_set(folder, recipe, prepare(corpus, recipe, progress), progress)
 
 
 def check_held_out_sets(folder: Path, corpus: Corpus) -> None:
@@ -34,9 +42,9 @@ def check_held_out_sets(folder: Path, corpus: Corpus) -> None:
                 raise _refusal(folder, split)
 
 
-def check_training_set(folder: Path, settings: TrainingSettings, progress: Progress) -> None:
+def check_training_set(folder: Path, settings: TrainJob, data: Data, progress: Progress) -> None:
     """Refuse a training set whose means, deviations or label counts are not those in the run's models."""
-    sets = checked(settings, *index_sets(settings))
+    sets = checked(settings, data.sets["train"], None)
     network = load_data(settings, sets, progress).set_statistics(sets.network)
     ours = named_arrays({"normalizers": network.normalizers, "log_priors": network.log_priors})
     _, theirs = read_tensors([*all_checkpoints(folder), folder / MODEL_FILE][0], "model")

@@ -10,6 +10,8 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+import numpy as np
+
 from senone.core.cache import fingerprint
 from senone.core.errors import Faults, InputError
 from senone.core.files import StrPath, read_text, write_text
@@ -17,7 +19,9 @@ from senone.core.user_code import source_digest, source_files
 from senone.corpora.corpus import Corpus, Utterance
 from senone.features.threads import map_in_threads
 from senone.formats.scp import read_scp
-from senone.pipeline.settings import DiscreteExperiment, Job, NetworkExperiment, TrainJob
+from senone.pipeline.settings import Job, TrainJob
+from senone.pipeline.stages.features import CorpusFeatures
+from senone.reader.dataset import Dataset
 from senone.reader.label_index import mlf_files
 from senone.reader.settings import ReaderSettings
 from senone.training.file_names import MODEL_FILE
@@ -35,10 +39,12 @@ class Identity:
     """A digest of the source behind each dotted path in the settings."""
     decoded: str | None
     """The first output. The order of keys is the one thing that comparing settings cannot see."""
+    has_format_1_features: bool = False
+    """The run began in format 1. Nothing is compared by this."""
 
     @classmethod
-    def of(cls, job: Job, corpus: Digests | None = None) -> "Identity":
-        """`corpus` is what `corpus_digests` gives, for a job that has one."""
+    def of(cls, job: Job, corpus: Digests | None = None, has_format_1_features: bool = False) -> "Identity":
+        """Digest the files that a job names. `corpus` holds the digests of its sets, if it has those."""
         data = (corpus or {}) | {key: _digest_of_files(paths) for key, paths in _named_files(job)}
         for split, block in _reader_blocks(job):
             for name, stream in block.feature_streams.items():
@@ -47,7 +53,7 @@ class Identity:
                     listed = [(each.key, repr(each.frames), each.path) for each in entries]
                     digests = file_digests(path for *_, path in listed)
                     data[f"{split}.{name}"] = fingerprint([(*rest, digests[path]) for *rest, path in listed])
-        return cls(data, code_digests(job), decoded_output(job))
+        return cls(data, code_digests(job), decoded_output(job), has_format_1_features)
 
     @classmethod
     def read(cls, folder: Path) -> "Identity | None":
@@ -88,8 +94,24 @@ def corpus_digests(corpus: Corpus) -> Digests:
 
 
 def code_digests(job: Job) -> Digests:
-    paths = [job.model.type] if isinstance(job, TrainJob) else []
-    return {path: source_digest(path) for path in paths if "." in path}
+    return {path: source_digest(path) for path in (job.user_paths if isinstance(job, TrainJob) else ())}
+
+
+def dataset_digest(dataset: Dataset) -> str:
+    """Digest the keys, frames and labels of a set that a caller or a list gives."""
+    digest = hashlib.sha256(json.dumps([dataset.keys, dataset.lengths.tolist(), list(dataset.dims)]).encode())
+    for source in dataset.features.values():
+        if isinstance(source, CorpusFeatures):
+            audio = file_digests(utterance.audio.path for utterance in source.utterances)
+            digest.update(fingerprint(source.archive.front_end, list(audio.values())).encode())
+            continue
+        for index in range(len(dataset.keys)):
+            digest.update(np.ascontiguousarray(source.read(index)).data)
+    for labels in dataset.labels.values():
+        digest.update(json.dumps(labels.names).encode())
+        for runs in labels.utterances:
+            digest.update(runs.ids.tobytes() + (b"|" if runs.ends is None else runs.ends.tobytes()))
+    return digest.hexdigest()[:16]
 
 
 def decoded_output(job: Job) -> str | None:
@@ -127,7 +149,10 @@ def _named_files(job: Job) -> Iterator[tuple[str, Sequence[Path]]]:
                 yield f"{key}.{name}.mlfFile", mlf_files(name, stream, block.path_map)
             if stream.label_mapping_file:
                 yield f"{key}.{name}.labelMappingFile", [stream.label_mapping_file]
-    if isinstance(job, NetworkExperiment) and (run := job.alignment.run):
-        yield "alignment.run", [run / MODEL_FILE if run.is_dir() else run]
-    if isinstance(job, DiscreteExperiment) and Path(job.label_script or "").expanduser().is_file():
-        yield "labelScript", [Path(job.label_script or "").expanduser()]
+    runs = {
+        "init": getattr(job, "init", None),
+        "alignment.run": getattr(getattr(job, "alignment", None), "run", None),
+    }
+    for key, run in runs.items():
+        if run:
+            yield key, [run / MODEL_FILE if run.is_dir() else run]

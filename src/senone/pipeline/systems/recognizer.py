@@ -2,9 +2,9 @@
 
 import logging
 import os
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from senone.core.errors import InputError, SenoneError
 from senone.core.files import StrPath, naming_faults
 from senone.core.plain import from_plain
 from senone.core.segment import Segment
+from senone.core.user_code import Trust
 from senone.corpora.timit import spelt_as_cntk
 from senone.corpora.transcripts import read_dictionaries, spoken_words
 from senone.features.passages import speech_features
@@ -25,10 +26,13 @@ from senone.formats.dictionary import Dictionary
 from senone.formats.label_file import Labels
 from senone.formats.recording import as_recording, read_recording
 from senone.formats.timed_labels import Interval, TimedLabels
-from senone.pipeline.forcing import as_listed, breaks_at, ending_at, forced_graph
-from senone.pipeline.stored_system import StoredSystem, open_system
+from senone.pipeline.decoding.transcripts import Transcript, as_listed
+from senone.pipeline.systems.system import PHONES, WORDS, System
+from senone.reader.dataset import Dataset
+from senone.reader.feature_source import ArrayFeatures
 from senone.runtime import devices
 from senone.runtime.settings import Device
+from senone.training.stored_model import model_file
 
 log = logging.getLogger(__name__)
 
@@ -46,43 +50,68 @@ class _Scored(NamedTuple):
     scores: np.ndarray
 
 
-def load(run: StrPath, *, device: str = "auto", trust: str | Collection[str] = ()) -> "Recognizer":
-    """Open a run's folder, or its model file. `trust` names the model's own module, if it has one."""
-    devices.start(from_plain(Device, device, "device"))
-    return Recognizer(open_system(run, [trust] if isinstance(trust, str) else trust))
+def load(run: StrPath, *, device: str = "auto", trust: Trust = ()) -> "Recognizer":
+    """Open a finished run, to recognise and align new audio.
+
+    Args:
+        run: The run's folder, or its `model.safetensors` under any name.
+        device: "auto", "cpu" or "gpu".
+        trust: The model's own Flax class, or its dotted path, if it has one.
+
+    Example:
+        `senone.load("exp/fast").recognize("talk.wav").phones`
+    """
+    chosen = from_plain(Device, device, "device")
+    with devices.using(chosen):
+        devices.start(chosen)
+        system, file = System.load(run, trust), model_file(run)
+    if not system.front_ends:
+        raise InputError(file, "has no front end and no decoder: only the final model of a `senone run` does")
+    if not system.decoders:
+        raise InputError(file, "has no decoder, because its first output is not phones")
+    if labelled := [name for name in system.acoustic.inputs if name not in system.front_ends]:
+        raise InputError(file, f"takes the labels {labelled[0]} as an input, which audio alone cannot give")
+    return Recognizer(system, chosen)
 
 
 class Recognizer:
-    """A recording is a file or, with its `rate`, an array of [samples] or [samples, channels]."""
+    """A recogniser turns recordings into timed phones, with a finished run's system. `senone.load` makes one.
 
-    def __init__(self, system: StoredSystem) -> None:
-        self._system = system
+    A recording is a file or, with its `rate` in Hz, an array of `[samples]` or `[samples, channels]`.
+    """
+
+    def __init__(self, system: System, device: Device = Device.AUTO) -> None:
+        assert system.units and system.sample_rate
+        self._system, self._units, self._device = system, system.units, device
+        self.sample_rate = system.sample_rate
+        """Recordings are converted to this rate, which is that of the training corpus."""
         self._low_rates: set[int] = set()
 
     @property
-    def sample_rate(self) -> int:
-        """That of the training corpus, to which recordings are converted."""
-        return self._system.sample_rate
+    def phones(self) -> tuple[str, ...]:
+        """These are the phones that the model can recognise."""
+        return self._units.phones
 
     @property
-    def phones(self) -> tuple[str, ...]:
-        return self._system.decoders["phones"][0].phones
+    def labels(self) -> tuple[str, ...]:
+        """These are the names of the columns of `scores` and `posteriors`: states, or phones and a blank."""
+        return self._units.names
 
     def recognize(self, audio: Recording, rate: int | None = None, *, words: bool = False) -> TimedLabels:
-        """The run's own hypothesis. `words` is for HMMs that were trained with a dictionary."""
-        units = self._units(words)
+        """Give a recording's phones, as the run would. `words` is for HMMs that have a dictionary."""
+        levels = self._levels(words)
         with _blaming(audio):
             scored = self._scored(audio, rate)
-            return self._decoded([scored], [_name(audio)], units)[0]
+            return self._decoded([scored], [_name(audio)], levels)[0]
 
     def recognize_all(
         self, paths: Iterable[StrPath], *, words: bool = False
     ) -> Iterator[TimedLabels | SenoneError]:
-        """As `recognize` for each file in turn, but faster. A bad file gives its error in place of labels."""
-        units = self._units(words)
+        """Recognise files in turn, searched side by side. A bad file gives its error in place of labels."""
+        levels = self._levels(words)
         for group in self._groups(paths):
             good = [(_name(path), each) for path, each in group if isinstance(each, _Scored)]
-            found = iter(self._decoded([each for _, each in good], [name for name, _ in good], units))
+            found = iter(self._decoded([each for _, each in good], [name for name, _ in good], levels))
             yield from (next(found) if isinstance(each, _Scored) else each for _, each in group)
 
     def align(
@@ -93,7 +122,7 @@ class Recognizer:
         *,
         dictionary: StrPath | Dictionary | None = None,
     ) -> TimedLabels:
-        """The times of a transcript's phones. With a dictionary, the transcript is of words."""
+        """Give the times of a transcript's phones. With a dictionary, the transcript is of words."""
         names = transcript.split() if isinstance(transcript, str) else transcript
         segments = tuple(map(Segment, names))
         if isinstance(dictionary, str | os.PathLike):
@@ -103,37 +132,37 @@ class Recognizer:
             names = as_listed(spoken_words(Labels("", segments, ())), dictionary)
         elif not set(names) <= set(self.phones):  # perhaps as TIMIT's own files spell them
             names = [segment.name for segment in spelt_as_cntk(segments)]
-        with _blaming(audio):
-            system = self._system
-            graph_with = partial(
-                forced_graph, names, dictionary, system.decoders["phones"][0], system.phone_models
-            )
-            graph = graph_with()
+        with _blaming(audio), devices.using(self._device):
+            spoken = Transcript(names, dictionary, self._units)
             recording = self._read(audio, rate, MAX_ALIGNED_SECONDS)
-            scores = system.scores(self._features(recording))
-            pauses = long_pauses(recording)
-            if pauses and dictionary is None:  # a first pass finds which phones the pauses come between
-                _, spoken = graph_with(range(len(names))).timed(scores, system.period_100ns)
-                graph = graph_with(breaks_at(pauses, spoken))
-            tiers = graph.timed(scores, system.period_100ns)
-            phones, words = (_intervals(ending_at(pauses, tier)) for tier in tiers)
+            scores = self._system.acoustic.scores(self._dataset(recording))[0]
+            phones, words = map(
+                _intervals, spoken.timed(scores, self._system.period_100ns, long_pauses(recording))
+            )
         return TimedLabels(
             len(recording.samples) / recording.rate, phones, None if dictionary is None else words
         )
 
     def features(self, audio: Recording, rate: int | None = None) -> dict[str, np.ndarray]:
-        """Each input stream's [frames, dim] features, as the exported network takes them."""
+        """Give each input stream's [frames, dim] features, as the exported network takes them."""
         with _blaming(audio):
             return self._features(self._read(audio, rate, MAX_RECOGNIZED_SECONDS))
 
     def scores(self, audio: Recording, rate: int | None = None) -> np.ndarray:
-        """What is decoded: [steps, labels] log likelihoods, scaled for a hybrid network, or CTC's logits."""
-        return self._system.scores(self.features(audio, rate))
+        """Give what is decoded: `[steps, labels]` log likelihoods, scaled for a hybrid, or CTC's logits."""
+        with _blaming(audio):
+            return self._scored(audio, rate).scores
 
-    def _units(self, words: bool) -> list[str]:
-        if words and "words" not in self._system.decoders:
+    def posteriors(self, audio: Recording, rate: int | None = None) -> np.ndarray:
+        """Give `[steps, labels]` log posteriors. For HMMs, all states are equally likely beforehand."""
+        with _blaming(audio), devices.using(self._device):
+            recording = self._read(audio, rate, MAX_RECOGNIZED_SECONDS)
+            return self._system.acoustic.log_posteriors(self._dataset(recording))[0]
+
+    def _levels(self, words: bool) -> list[str]:
+        if words and WORDS not in self._system.decoders:
             raise SenoneError("this model knows no words: that takes timit/gmm on a corpus with a dictionary")
-        return ["phones", "words"] if words else ["phones"]
+        return [PHONES, WORDS] if words else [PHONES]
 
     def _read(self, audio: Recording, rate: int | None, max_seconds: float) -> Audio:
         if not isinstance(audio, str | os.PathLike):
@@ -156,16 +185,22 @@ class Recognizer:
                 self.sample_rate,
             )
         recording = resampled(recording, self.sample_rate)
-        return {name: speech_features(each, recording) for name, each in self._system.front_ends.items()}
+        system = self._system
+        return {name: speech_features(system.front_ends[name], recording) for name in system.acoustic.inputs}
+
+    def _dataset(self, recording: Audio) -> Dataset:
+        """Each recording is a set of its own, so that its result depends on no other."""
+        streams = self._features(recording).items()
+        return Dataset({name: ArrayFeatures([frames], ["recording"]) for name, frames in streams}, {})
 
     def _scored(self, audio: Recording, rate: int | None) -> _Scored:
         recording = self._read(audio, rate, MAX_RECOGNIZED_SECONDS)
-        return _Scored(
-            len(recording.samples) / recording.rate, self._system.scores(self._features(recording))
-        )
+        with devices.using(self._device):
+            scores = self._system.acoustic.scores(self._dataset(recording))[0]
+        return _Scored(len(recording.samples) / recording.rate, scores)
 
     def _groups(self, paths: Iterable[StrPath]) -> Iterator[list[tuple[StrPath, _Scored | SenoneError]]]:
-        """As many files as are worth searching side by side."""
+        """Yield as many files as are worth searching side by side."""
         group: list[tuple[StrPath, _Scored | SenoneError]] = []
         frames = 0
         for path in paths:
@@ -182,14 +217,15 @@ class Recognizer:
         yield group
 
     def _decoded(
-        self, scored: Sequence[_Scored], names: Sequence[str], units: list[str]
+        self, scored: Sequence[_Scored], names: Sequence[str], levels: list[str]
     ) -> list[TimedLabels]:
         tiers = []
-        for unit in units:
-            decoder, weights = self._system.decoders[unit]
-            found = decoder.decode(
-                [each.scores for each in scored], weights, self._system.period_100ns, names
-            )
+        for level in levels:
+            decoder, weights = self._system.decoders[level]
+            with devices.using(self._device):
+                found = decoder.decode(
+                    [each.scores for each in scored], weights, self._system.period_100ns, names
+                )
             tiers.append(map(_intervals, found))
         return list(map(TimedLabels, (each.seconds for each in scored), *tiers))
 

@@ -1,0 +1,95 @@
+"""From words to states: lattices and transcripts, expanded through the dictionary and the models."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from senone.core.errors import Faults, InputError, SenoneError, first_few
+from senone.core.files import StrPath
+from senone.formats.dictionary import Dictionary, Pronunciation
+from senone.formats.slf import LOG_ZERO, Lattice
+from senone.graphs.expansion import Expansion, Parts
+from senone.graphs.graph import NULL, Graph, GraphBuilder, chain
+
+
+@dataclass(frozen=True)
+class WordWeights:
+    """HVite's -s, -p and -r."""
+
+    lm_scale: float = 1.0
+    word_penalty: float = 0.0
+    pronunciation_scale: float = 1.0
+
+
+class WordGraph(NamedTuple):
+    """The arcs of `states.graph` are those between words, then those within words, then the models'."""
+
+    words: Graph
+    models: Expansion
+    states: Expansion
+
+
+def one_model_words(names: Iterable[str]) -> Dictionary:
+    """The dictionary for transcripts of phones."""
+    return {name: (Pronunciation(name, (name,), name),) for name in names}
+
+
+class Lexicon:
+    """A lexicon puts some words of a dictionary, made of these models, into graphs. `path` places errors."""
+
+    def __init__(
+        self,
+        models: Mapping[str, Graph],
+        dictionary: Dictionary,
+        words: Iterable[str],
+        weights: WordWeights = WordWeights(),
+        path: StrPath = "the dictionary",
+    ) -> None:
+        self.model_names, self._weights = list(models), weights
+        self._word_numbers = {word: number for number, word in enumerate(dict.fromkeys(words))}
+        with Faults() as faults:
+            if unknown := [word for word in self._word_numbers if word not in dictionary]:
+                faults.add(SenoneError(f"{path} lacks {len(unknown)} of the words: {first_few(unknown, 20)}"))
+            for each in (each for word in self._word_numbers for each in dictionary.get(word, ())):
+                if missing := [name for name in each.models if name not in models]:
+                    cause = f"{each.word} needs the model {missing[0]!r}, which is not in the model list"
+                    faults.add(InputError(path, cause, each.line))
+        self.endings: list[Pronunciation | None] = []
+        """For the arcs within all words, laid end to end: the pronunciation that each one ends."""
+        self._model_numbers = {name: number for number, name in enumerate(models)}
+        self._words = Parts([self._word_graph(dictionary[word]) for word in self._word_numbers])
+        self._models = Parts(list(models.values()))
+
+    def _word_graph(self, pronunciations: Sequence[Pronunciation]) -> Graph:
+        builder, weights = GraphBuilder(), self._weights
+        for pronunciation in pronunciations:
+            last = builder.START
+            for name in pronunciation.models:
+                node = builder.node(self._model_numbers[name])
+                builder.arc(last, node)
+                last = node
+            log_probability = weights.pronunciation_scale * math.log(pronunciation.probability)
+            builder.arc(last, builder.END, weights.word_penalty + log_probability)
+            self.endings += [*[None] * len(pronunciation.models), pronunciation]
+        return builder.build()
+
+    def transcript_network(self, words: Sequence[str]) -> WordGraph:
+        """These words in order, with all their pronunciations."""
+        return self._expand(chain(np.array([self._word_numbers[word] for word in words], np.int64)))
+
+    def lattice_network(self, lattice: Lattice) -> WordGraph:
+        builder = GraphBuilder()
+        nodes = [builder.node(NULL if word is None else self._word_numbers[word]) for word in lattice.words]
+        builder.arc(builder.START, nodes[lattice.start])
+        builder.arc(nodes[lattice.end], builder.END)
+        for source, target, log_probability in lattice.arcs:
+            if log_probability > LOG_ZERO:
+                builder.arc(nodes[source], nodes[target], self._weights.lm_scale * log_probability)
+        return self._expand(builder.build())
+
+    def _expand(self, words: Graph) -> WordGraph:
+        models = self._words.expand(words)
+        return WordGraph(words, models, self._models.expand(models.graph))

@@ -1,0 +1,33 @@
+"""The decoders of a trained model, before their weights are tuned."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from senone.corpora.corpus import Corpus
+from senone.formats.dictionary import write_dictionary
+from senone.formats.slf import write_lattice
+from senone.graphs.units import Units
+from senone.pipeline.decoding import Decoder
+from senone.pipeline.decoding.words import WordNetwork
+from senone.pipeline.runs.folder import DICTIONARY_FILE, WORD_LATTICE_FILE
+from senone.pipeline.settings import GmmExperiment, ScoredJob
+from senone.pipeline.systems.system import PHONES, WORDS
+
+
+def decoders_for(
+    job: ScoredJob,
+    units: Units | None,
+    sentences: Sequence[Sequence[str]],
+    corpus: Corpus | None,
+    folder: Path,
+) -> dict[str, Decoder]:
+    """Build one for phones and, with a dictionary, one for words, whose files for HVite go into `folder`."""
+    if units is None:
+        return {}
+    decoders = {PHONES: Decoder.for_units(units, sentences, job.decoding)}
+    if isinstance(job, GmmExperiment) and corpus and corpus.dictionary:
+        network = WordNetwork.of(corpus)
+        write_lattice(folder / WORD_LATTICE_FILE, network.lattice)
+        write_dictionary(folder / DICTIONARY_FILE, network.dictionary)
+        decoders[WORDS] = network.decoder(units, job.word_decoding)
+    return decoders

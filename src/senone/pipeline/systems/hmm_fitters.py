@@ -1,0 +1,73 @@
+"""Training Gaussian or discrete HMMs on a corpus."""
+
+import logging
+from abc import abstractmethod
+from pathlib import Path
+from typing import TypeVar
+
+from senone.core.errors import Faults, first_few
+from senone.core.files import write_text
+from senone.corpora.corpus import Corpus
+from senone.corpora.trainable import check_alignable
+from senone.hmm.topology import hmm_units
+from senone.pipeline.runs.folder import ALIGNMENTS_FILE, STATE_LIST_FILE
+from senone.pipeline.settings import DiscreteExperiment, GmmExperiment, HmmExperiment
+from senone.pipeline.stages.alignments import Aligner, forced_alignments
+from senone.pipeline.stages.discrete_hmms import check_discrete, trained_discrete_hmms
+from senone.pipeline.stages.files import write_labels
+from senone.pipeline.stages.monophones import trained_monophones
+from senone.pipeline.stages.targets import aligned_targets
+from senone.pipeline.systems.acoustic import AcousticModel
+from senone.pipeline.systems.fitter import DecodingUnits, Fitted, Fitter
+from senone.pipeline.systems.hmms import HmmModel, TrainedHmms
+from senone.pipeline.systems.system import System
+from senone.training.trainer import OnEpoch
+
+logger = logging.getLogger(__name__)
+
+Recipe = TypeVar("Recipe", bound=HmmExperiment)
+
+
+class HmmFitter(Fitter[Recipe]):
+    """It leaves HTK's files of the models in the run's folder, with their alignments of train and dev."""
+
+    @property
+    def corpus(self) -> Corpus:
+        assert self.data.corpus
+        return self.data.corpus
+
+    @abstractmethod
+    def trained(self) -> TrainedHmms: ...
+
+    def fit(self, folder: Path, on_epoch: OnEpoch) -> Fitted:
+        hmms = self.trained()
+        for name, text in hmms.files.items():
+            write_text(folder / name, text)
+        units = hmm_units(hmms.model.hmms)
+        system = System(hmms.model, self.recipe.front_ends, None, units)
+        aligner = Aligner("these models", units, lambda: (system, hmms.identity))
+        found = forced_alignments(self.corpus, aligner, self.progress)
+        targets = aligned_targets(self.corpus, aligner, found, self.recipe.features)
+        write_labels(folder / ALIGNMENTS_FILE, folder / STATE_LIST_FILE, targets.names, targets.runs)
+        return Fitted(hmms.model, {"train_seconds": hmms.seconds, "unaligned": list(found.unaligned)})
+
+    def decoding_units(self, acoustic: AcousticModel) -> DecodingUnits:
+        assert isinstance(acoustic, HmmModel)
+        return hmm_units(acoustic.hmms), [utterance.phones for utterance in self.corpus.train]
+
+
+class GaussianFitter(HmmFitter[GmmExperiment]):
+    def check(self, faults: Faults) -> None:
+        if short := check_alignable(self.corpus, self.recipe.features.num_frames, self.recipe.gmm.num_states):
+            logger.warning("%d utterances have fewer frames than states: %s", len(short), first_few(short))
+
+    def trained(self) -> TrainedHmms:
+        return trained_monophones(self.corpus, self.recipe.features, self.recipe.gmm, self.progress)
+
+
+class DiscreteFitter(HmmFitter[DiscreteExperiment]):
+    def check(self, faults: Faults) -> None:
+        check_discrete(self.corpus, self.recipe.features, self.recipe.discrete)
+
+    def trained(self) -> TrainedHmms:
+        return trained_discrete_hmms(self.corpus, self.recipe.features, self.recipe.discrete, self.progress)

@@ -1,0 +1,100 @@
+"""`senone decode`, `senone prepare`, and `senone write` into a NumPy archive."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from senone import load
+from tests.support.commands import assert_same_run, fails, metrics, results, senone
+from tests.support.corpora import RATE, wav_bytes, write, write_tone_corpus
+from tests.support.reports import csv_rows
+
+QUICK = ["model.layerSizes=32", "SGD.minibatchSize=64", "SGD.learningRatesPerMB=1", "SGD.maxEpochs=3"]
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    root = tmp_path_factory.mktemp("decoded")
+    write_tone_corpus(root / "corpus")
+    keys = ["corpus=folder", f"corpus.root={root / 'corpus'}", "alignment=split"]
+    senone("run", *keys, *QUICK, f"out={root / 'run'}")
+    return root, keys
+
+
+@pytest.fixture
+def run(original, tmp_path):
+    return shutil.copytree(original[0] / "run", tmp_path / "run")
+
+
+def own_files(folder):
+    return {file: file.read_bytes() for file in folder.iterdir() if file.is_file()}
+
+
+def test_another_decoder_gives_what_a_fresh_run_does_and_changes_nothing(original, run, tmp_path, capsys):
+    before, keys = own_files(run), ["decoding=trigram", "scoring.costs=unit"]
+    shutil.rmtree(run / "checkpoints")
+    senone("decode", run, *keys)
+    assert "Epoch" not in capsys.readouterr().out
+    (decoded,) = run.glob("decode-*")
+    senone("run", *original[1], *QUICK, *keys, f"out={tmp_path / 'fresh'}")
+    assert_same_run(decoded, tmp_path / "fresh")
+    for name in ("dev.hypotheses.mlf", "test.hypotheses.mlf", "config.yaml", "identity.json"):
+        assert (decoded / name).read_text() == (tmp_path / "fresh" / name).read_text()
+    assert own_files(run) == before
+    assert csv_rows(capsys, run, decoded)[1]["decoding.ngramOrder"] == "3"
+    assert "own run" in fails(capsys, "decode", run, f"out={run}")
+    assert "other settings" in fails(capsys, "decode", run, "decoding=greedy", f"out={decoded}")
+
+
+def test_another_corpus_is_converted_to_the_models_rate(run, tmp_path):
+    truth = write_tone_corpus(tmp_path / "other", 20, seed=5)
+    for audio in (tmp_path / "other/wav").iterdir():
+        write(audio, wav_bytes(np.repeat(np.frombuffer(audio.read_bytes()[44:], "<i2"), 2), 2 * RATE))
+    senone("decode", run, "corpus=folder", f"corpus.root={tmp_path / 'other'}", f"out={tmp_path / 'out'}")
+    found = results(tmp_path / "out")
+    assert found["test"]["n"] == len(truth[9]) + len(truth[19]) and found["test"]["per"] < 10
+    assert "trained on another corpus" in found["remarks"][0]
+
+
+def test_training_audio_is_never_scored_and_a_changed_corpus_is_refused(original, run, tmp_path, capsys):
+    listed = write(tmp_path / "test.list", "u000\n")
+    assert "was trained on 1 of" in fails(capsys, "decode", run, f"corpus.testList={listed}")
+    corpus = shutil.copytree(original[0] / "corpus", tmp_path / "corpus")
+    config = run / "config.yaml"
+    config.write_text(config.read_text().replace(str(original[0] / "corpus"), str(corpus)))
+    write(corpus / "lab/u009.lab", (corpus / "lab/u009.lab").read_text().replace("sil", "aa", 1))
+    assert "test changed" in fails(capsys, "decode", run, "decoding=greedy")
+
+
+def test_prepare_train_and_decode_together_give_the_run(original, run, tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    senone("prepare", *original[1], "out=data")
+    shutil.rmtree("cache")
+    line = shlex.split(re.search(r"senone (train.*)", capsys.readouterr().out, re.S)[1].replace("\\\n", ""))
+    senone(*line, *QUICK, "out=trained")
+    assert metrics(Path("trained")) == metrics(run)
+
+    test = ["reader.features.scpFile=data/test.features.scp"]
+    assert "has no labels" in fails(capsys, "decode", "trained", *test)
+    senone("decode", "trained", *test, "references=data/test.references.mlf", "out=decoded")
+    assert results(Path("decoded"))["test"] == results(run)["test"]
+    assert Path("decoded/test.hypotheses.mlf").read_text() == (run / "test.hypotheses.mlf").read_text()
+    assert "holds other files" in fails(capsys, "prepare", *original[1], "out=decoded")
+
+
+def test_an_archive_has_each_utterances_scores(original, run, tmp_path):
+    senone("write", run, "set=test", f"out={tmp_path / 'one.npz'}")
+    senone("write", run, "set=test", "outputNodeNames=[logPosterior,layer1]", f"out={tmp_path / 'two.npz'}")
+    one, two, model = np.load(tmp_path / "one.npz"), np.load(tmp_path / "two.npz"), load(run)
+    assert list(one) == ["u009", "u019", "u029", "u039"]
+    audio = original[0] / "corpus/wav/u019.wav"
+    np.testing.assert_allclose(one["u019"], model.scores(audio), atol=1e-4)
+    np.testing.assert_allclose(two["logPosterior/u019"], model.posteriors(audio), atol=1e-4)
+    np.testing.assert_allclose(np.exp(two["logPosterior/u019"]).sum(axis=1), 1, rtol=1e-5)
+    assert two["layer1/u019"].shape[1] == 32
+    assert model.labels[model.posteriors(audio)[0].argmax()].startswith("sil_s")
