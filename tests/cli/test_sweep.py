@@ -153,6 +153,22 @@ def test_a_failed_job_stops_no_other(launcher, bad, cause, line, alone, tmp_path
     assert (sound / "results.json").stat().st_mtime_ns == written
 
 
+def test_jobs_that_only_decode_differently_train_once(line, alone, tmp_path, capfd):
+    senone(*line, "-m", "decoding=trigram,bigram", f"out={tmp_path}")
+    trained, decoded = sorted(tmp_path.glob("[0-9]-*"))
+    assert ((trained / "checkpoints").exists(), (decoded / "checkpoints").exists()) == (True, False)
+    assert (decoded / "test.hypotheses.mlf").read_text() == (alone / "test.hypotheses.mlf").read_text()
+    senone(*line, "-m", "decoding=bigram,trigram", f"out={tmp_path}")
+    assert "0 of 2 jobs to run" in capfd.readouterr().out
+
+
+def test_a_job_fails_with_the_one_whose_model_it_needs(line, tmp_path, capfd):
+    keys = ["reader.labels.labelMappingFile=missing.list", "scoring.costs=unit,nist", f"out={tmp_path}"]
+    assert "2 of 2 jobs failed" in fails(capfd, *line, "-m", *keys)
+    (cause,) = (file.read_text() for file in tmp_path.glob("2-*/error.txt"))
+    assert re.search(r"missing.list: no such file.*\(in 1-costs-unit", cause)
+
+
 def test_slurm_is_asked_for_the_ready_resources(tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("SUBMITIT_LOG_LEVEL", "NOCONFIG")
     monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)

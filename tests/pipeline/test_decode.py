@@ -62,7 +62,7 @@ def test_another_corpus_is_converted_to_the_models_rate(run, tmp_path):
 
 def test_training_audio_is_never_scored_and_a_changed_corpus_is_refused(original, run, tmp_path, capsys):
     listed = write(tmp_path / "test.list", "u000\n")
-    assert "was trained on 1 of" in fails(capsys, "decode", run, f"corpus.testList={listed}")
+    assert re.search("was trained on .*u000", fails(capsys, "decode", run, f"corpus.testList={listed}"))
     corpus = shutil.copytree(original[0] / "corpus", tmp_path / "corpus")
     config = run / "config.yaml"
     config.write_text(config.read_text().replace(str(original[0] / "corpus"), str(corpus)))

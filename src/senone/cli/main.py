@@ -12,8 +12,8 @@ from senone.runtime.ownership import own_process
 
 COMMANDS = {
     "run": ("run", "from a corpus to a phone error rate"),
+    "prepare": ("prepare", "features, labels and lists for a corpus, and no training"),
     "train": ("train", "training alone, from HTK files"),
-    "prepare": ("prepare", "a corpus's features, labels and lists, without training"),
     "decode": ("decode", "error rates from a finished model, with other settings or data"),
     "eval": ("evaluate", "a model's loss and error on labelled features"),
     "cv": ("cross_validate", "the same for the model of each epoch"),

@@ -20,8 +20,8 @@ class DecodingSettings:
 
     method: DecodingMethod = DecodingMethod.VITERBI
     ngram_order: int = 2
-    lm_weights: tuple[float, ...] = (0, 0.25, 0.5, 0.75, 1, 1.5, 2, 3, 4, 5, 6, 8, 10)
-    insertion_penalties: tuple[float, ...] = (-6, -4, -3, -2, -1, 0, 1, 2, 3, 4, 6, 8, 10)
+    lm_weights: tuple[float, ...] = (0.0, 0.25, 0.5, 0.75, 1.0, 1.5, 2.0, 3.0, 4.0, 5.0, 6.0, 8.0, 10.0)
+    insertion_penalties: tuple[float, ...] = tuple(map(float, (-6, *range(-4, 5), 6, 8, 10)))
     """Added to the log score for each phone, like HVite's `-p`: a negative value gives fewer phones."""
 
     def __post_init__(self) -> None:

@@ -82,7 +82,10 @@ def train_and_score(
 ) -> Run | None:
     """Train a network on a caller's data sets, and score it on those that are held out."""
     devices.start(job.device, job.parallel)
-    sets = dict(zip(data.sets, fitted_to(job.reader, list(data.sets.values())), strict=True))
+    sets = {split: each for split, each in data.sets.items() if each.labels or split != "test"}
+    sets = dict(zip(sets, fitted_to(job.reader, list(sets.values())), strict=True))
+    if "test" in data.sets and "test" not in sets:  # a prepared one has its corpus's phones, not labels
+        (sets["test"],) = fitted_to(job.reader.with_streams(job.reader.feature_streams), [data.sets["test"]])
     data = Data(sets, sets)
     _check_quietly(job, data)
     identity = Identity.of(job, {split: dataset_digest(each) for split, each in data.sets.items()})

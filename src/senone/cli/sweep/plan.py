@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 from itertools import count
 from pathlib import Path
 
@@ -12,7 +11,6 @@ from senone.cli.sweep.grid import Grid, Point
 from senone.core.cache import fingerprint
 from senone.core.errors import SenoneError
 from senone.core.plain import folded, from_plain, merged
-from senone.corpora.load import load_corpus
 from senone.pipeline.recipe.catalogue import DEFAULT_RECIPE
 from senone.pipeline.recipe.composition import Composer, Config, composer
 from senone.pipeline.recipe.jobs import Recipes
@@ -25,6 +23,7 @@ from senone.pipeline.runs.folder import (
 )
 from senone.pipeline.runs.identity import Identity, corpus_digests
 from senone.pipeline.settings import Experiment, Job, TrainJob
+from senone.pipeline.stages.corpus import corpus_of
 from senone.runtime.settings import Parallel
 
 Reader = Callable[[Sequence[str], Recipes], tuple[Job, Config]]
@@ -124,13 +123,18 @@ def _advice(fault: object, grid: Grid) -> str:
 
 def identities(jobs: Sequence[SweepJob]) -> Iterator[Identity | None]:
     """Yield what each job that has begun would belong to now. A fault in its data is the job's to report."""
-    digests = cache(lambda corpus: corpus_digests(load_corpus(corpus)))
+    digests: dict[str, dict[str, str]] = {}
+
+    def digests_of(recipe: Experiment) -> dict[str, str]:
+        name = fingerprint(recipe.corpus, getattr(recipe, "label_script", None))
+        return digests.get(name) or digests.setdefault(name, corpus_digests(corpus_of(recipe)))
+
     for job in jobs:
         identity, settings = None, job.settings
         if isinstance(settings, Job) and Identity.read(job.folder):
             with suppress(SenoneError):
                 identity = Identity.of(
-                    settings, digests(settings.corpus) if isinstance(settings, Experiment) else None
+                    settings, digests_of(settings) if isinstance(settings, Experiment) else None
                 )
         yield identity
 

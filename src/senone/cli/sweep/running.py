@@ -4,6 +4,7 @@ import signal
 import sys
 import threading
 import uuid
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -15,10 +16,12 @@ from senone.cli.sweep.plan import SweepJob, identities
 from senone.cli.sweep.process import JobProcess, logged_device
 from senone.core.errors import SenoneError
 from senone.core.files import read_text, write_text
+from senone.core.plain import flattened
 from senone.pipeline.recipe.composition import code_paths
 from senone.pipeline.runs import folder as run_folder
 from senone.pipeline.runs.folder import CONFIG_FILE, FAILURE_FILE
-from senone.pipeline.settings import Job, TrainJob
+from senone.pipeline.settings import Experiment, Job, TrainJob
+from senone.training.file_names import all_checkpoints
 
 OWN_FOLDER = ".sweep"
 
@@ -63,34 +66,69 @@ def run_jobs(
         announcer.say(f"A search in {home}: {total} trials")
     announcer.tell_ends()
     with _permit(home / OWN_FOLDER) as permit, announcer.watching():
-        for wave in _waves(unfinished):
-            tasks = [_process(command, job, permit, launcher) for job in wave]
-            if launcher.is_serial:
+        sources = _sources([*earlier, *jobs])
+        for is_decoding in (False, True):
+            wave = [
+                job
+                for job in unfinished
+                if isinstance(job.settings, Job) and (job.folder in sources) == is_decoding
+            ]
+            if is_decoding:
+                wave = [job for job in wave if _has_its_model(job, sources[job.folder])]
+            tasks = [
+                _process(_arguments(command, job, sources.get(job.folder)), job, permit, launcher)
+                for job in wave
+            ]
+            if tasks and launcher.is_serial:
                 launcher.launch([partial(announcer.run, *each) for each in zip(wave, tasks, strict=True)])
-            elif permit.exists():
+            elif tasks and permit.exists():
                 launcher.launch(tasks)
 
 
-def _waves(jobs: list[SweepJob]) -> list[list[SweepJob]]:
-    """Jobs that only decode another's network differently wait for its training, and reuse it."""
-    trainings, first, second = set(), list[SweepJob](), list[SweepJob]()
+def _sources(jobs: Sequence[SweepJob]) -> dict[Path, SweepJob]:
+    """Of jobs that differ only in `decoding` or `scoring`, one trains. Map the others to it."""
+    alike = defaultdict(list)
     for job in jobs:
-        if isinstance(job.settings, Job):
-            training = run_folder.training_name(job.settings)
-            (second if training in trainings else first).append(job)
-            trainings.add(training)
-    return [wave for wave in (first, second) if wave]
+        if isinstance(settings := job.settings, Experiment):
+            devices = settings.parallel.devices if isinstance(settings, TrainJob) else None
+            alike[run_folder.training_name(settings), devices].append(job)
+    sources: dict[Path, SweepJob] = {}
+    for group in (group for group in alike.values() if len(group) > 1):
+        source = max(group, key=lambda job: (is_finished(job), bool(all_checkpoints(job.folder))))
+        sources |= {job.folder: source for job in group if job.recorded != source.recorded}
+    return sources
 
 
-def _process(command: str, job: SweepJob, permit: Path, launcher: Launcher) -> JobProcess:
-    """The process runs the recorded settings, so editing a recipe changes no job that is still waiting."""
-    folder = job.folder.absolute()
-    keys: dict[str, object] = {"recipe": folder / CONFIG_FILE, "out": folder}
-    if isinstance(job.settings, TrainJob):  # a file alone cannot give these
-        keys |= code_paths(job.recorded) | {"parallel.devices": job.settings.parallel.devices}
-    arguments = [command, *(f"{key}={value}" for key, value in keys.items())]
+def _has_its_model(job: SweepJob, source: SweepJob) -> bool:
+    """A job whose source has failed is marked as failed too."""
+    if cause := _failure(source):
+        write_text(job.folder / FAILURE_FILE, f"{cause} (in {source.folder.name}, whose model it needs)\n")
+    return is_finished(source)
+
+
+def _arguments(command: str, job: SweepJob, source: SweepJob | None) -> list[str]:
+    """A job runs its recorded settings, so editing a recipe changes no job that is still waiting."""
+    folder, code = job.folder.absolute(), code_paths(job.recorded)
+    keys: dict[str, object]
+    if source:
+        start = ["decode", str(source.folder.absolute())]
+        keys = flattened({block: job.recorded[block] for block in ("decoding", "scoring", "device")})
+        keys |= {"trust": list(code.values())} if code else {}
+    else:
+        start, keys = [command], {"recipe": folder / CONFIG_FILE, **code}
+        if isinstance(job.settings, TrainJob):  # like the dotted paths, a file cannot give this
+            keys["parallel.devices"] = job.settings.parallel.devices
+    return [
+        *start,
+        f"out={folder}",
+        *(f"{key}={'null' if value is None else value}" for key, value in keys.items()),
+    ]
+
+
+def _process(arguments: list[str], job: SweepJob, permit: Path, launcher: Launcher) -> JobProcess:
+    failure_file = job.folder.absolute() / FAILURE_FILE
     return JobProcess(
-        arguments, folder / FAILURE_FILE, permit, launcher.is_serial, launcher.requeues, launcher.environment
+        arguments, failure_file, permit, launcher.is_serial, launcher.requeues, launcher.environment
     )
 
 
