@@ -16,7 +16,8 @@ from senone.corpora.settings import CorpusSettings
 
 ROOT = Path(__file__).parents[1]
 SECTIONS = dict(re.findall(r"^## (.+)\n((?:(?!## ).*\n)+)", (ROOT / "docs/extending.md").read_text(), re.M))
-TITLES = ("Add an encoder", "Add a corpus")
+TITLES = ("Add an encoder", "Add a criterion", "Add a corpus")
+GMM = ("alignment.gmm.mixtures=[1]", "alignment.gmm.passes=1", "alignment.gmm.flatStartPasses=1")
 
 
 @pytest.fixture(scope="module")
@@ -29,10 +30,10 @@ def checkout(tmp_path_factory):
         path, source = re.search(r"```python\n# (\S+)\n(.+?)```", section, re.S).groups()
         (copy / path).write_text(source)
         table, path, line = re.search(r"line to `(\w+)` in `(\S+)`:\n\n(.+\n)", section).groups()
-        text, group_file = re.search(r"write `(.+)` in\s+`(\S+)`", section).groups()
-        (copy / group_file).write_text(text)
-        opening = f"\n{table} = {{\n"
-        (copy / path).write_text((copy / path).read_text().replace(opening, opening + line))
+        for text, group_file in re.findall(r"write `(.+)` in\s+`(\S+)`", section):
+            (copy / group_file).write_text(text)
+        head, tail = re.match(rf"(.*\n{table}\b.*?\n)(}}.*)", (copy / path).read_text(), re.S).groups()
+        (copy / path).write_text(head + line + tail)
     rows = [
         f"{u.audio.path}\ts{n // 2}\t{' '.join(u.phones)}\n"
         for n, u in enumerate(load_corpus(CorpusSettings()).dev)
@@ -60,7 +61,6 @@ def test_the_corpus_passes_the_check(checkout):
 
 
 def test_the_encoder_learns_from_the_corpus(checkout):
-    gmm = ("alignment.gmm.mixtures=[1]", "alignment.gmm.passes=1", "alignment.gmm.flatStartPasses=1")
     keys = (
         "corpus.name=table",
         "corpus.root=.",
@@ -69,8 +69,16 @@ def test_the_encoder_learns_from_the_corpus(checkout):
         "SGD.maxEpochs=2",
         "out=run",
     )
-    senone(checkout, "Add an encoder", *gmm, *keys)
+    senone(checkout, "Add an encoder", *GMM, *keys)
     config = (checkout / "run/config.yaml").read_text()
     assert "type: gru" in config and "depth: 1" in config and "peepholes" not in config
     first, second = map(json.loads, (checkout / "run/metrics.jsonl").read_text().splitlines())
+    assert second["train_loss"] < first["train_loss"]
+
+
+def test_the_criterion_learns_from_the_corpus(checkout):
+    keys = ("corpus.name=table", "corpus.root=.", "model.layerSizes=8", "SGD.maxEpochs=2", "out=smoothed")
+    senone(checkout, "Add a criterion", *GMM, *keys)
+    assert "smoothing: 0.2" in (checkout / "smoothed/config.yaml").read_text()
+    first, second = map(json.loads, (checkout / "smoothed/metrics.jsonl").read_text().splitlines())
     assert second["train_loss"] < first["train_loss"]

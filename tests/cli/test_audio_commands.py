@@ -43,7 +43,8 @@ def test_odd_labels_and_names_stay_plain_text_in_every_format(tmp_path, capsys):
     system, run = System.load(DNN), tmp_path / "model.safetensors"
     decoder, weights = system.decoders["phones"]
     odd = replace(decoder, phones=tuple(ODD_LABELS.get(phone, phone) for phone in decoder.phones))
-    replace(system, decoders={"phones": (odd, weights)}).save(run)
+    units = replace(system.units, models={ODD_LABELS.get(p, p): x for p, x in system.units.models.items()})
+    replace(system, units=units, decoders={"phones": (odd, weights)}).save(run)
     segments = tuple(each._replace(name=ODD_LABELS[each.name]) for each in EXPECTED)
     rows = [(each.start_100ns / 1e7, each.end_100ns / 1e7, each.name) for each in segments]
     files = copies(*(f"{name}.wav" for name in ODD_NAMES))

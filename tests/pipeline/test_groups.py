@@ -40,7 +40,7 @@ OF_FRAMES = "timit/(dnn|adapt-lr|pretrain|multi-.*|autoencoder)"
 REFUSALS = {
     "(timit/gmm|htk/demo) (model|reader|SGD)=.*": "leave out (model|reader|SGD)=",
     "(timit/gmm|htk/demo) alignment=.*": "alignment is not a key",
-    "htk/demo features=atr": "features.hopSamples is not a key",
+    "htk/demo features=atr": "does not apply to features.type=atr",
     "atr/ctc-published features=(fbank|mfcc|spectrum)": "hopSearch=false",
     "(atr/.*|timit/ctc|timit/autoencoder) alignment=split": "alignment.source has no effect",
     "timit/pretrain model=conformer": "pretraining .* null",
@@ -121,13 +121,13 @@ def test_bands_follow_the_front_end(line, bands):
 
 def test_a_second_stream_takes_the_frame_shift():
     settings = read_experiment(["recipe=timit/multi-input", "features.TARGETRATE=50000"])
-    assert settings.front_end("features2").period_100ns == 50_000
+    assert settings.front_ends["features2"].period_100ns == 50_000
 
 
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("recipe=timit/multi-task", "needs corpus=timit"),
+        ("recipe=timit/multi-task", "need corpus=timit"),
         ("recipe=timit/multi-input features.WINDOWSIZE=400000", "give streamFeatures the"),
         ("reader.features.dim=800", "such as 792"),
         ("recipe=timit/fast model.bands=5", "model.bands is 5"),

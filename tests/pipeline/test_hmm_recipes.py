@@ -1,6 +1,7 @@
 """The Gaussian and discrete recipes, and the alignments that hybrid networks learn, on corpora of tones."""
 
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,7 +13,6 @@ from senone.formats.label_file import entry_labels
 from senone.formats.mlf import read_mlf
 from senone.formats.scp import key_of
 from senone.pipeline.systems.system import System
-from senone.training.stored_model import Model
 from tests.support.commands import fails, results, senone
 from tests.support.corpora import RATE, TONES_HZ, wav_bytes, write, write_tone_corpus
 from tests.support.reference import HTK
@@ -34,7 +34,7 @@ def labels_in(mlf):
 
 
 def training_labels(folder):
-    return Model.load(folder).task.reader.label_streams["labels"].mlf_file
+    return Path(results(folder)["files"]["train"]["labels.mlfFile"])
 
 
 def boundary_errors_ms(mlf, truth, period_ms=10):
@@ -203,7 +203,7 @@ def test_a_folder_of_someone_elses_models_is_left_alone(timed, tmp_path, capsys)
         ("run recipe=timit/gmm wordDecoding.ngramOrder=3", "wordDecoding is Viterbi with a bigram"),
         ("run recipe=htk/demo labelScript=none.led", "none.led: no such file"),
         ("run recipe=htk/demo discrete.probabilityFloor=0.5", "below 1/64"),
-        ("run alignment.source=network", "alignment.run=DIR go together"),
+        ("run alignment.source=network", "needs alignment.run=DIR"),
         ("run recipe=timit/ctc alignment=split", "alignment.source has no effect"),
         ("train recipe=timit/gmm", "has no network"),
     ],

@@ -20,19 +20,26 @@ from tests.support.stored_runs import assert_recognises_as_the_run_did
 
 QUICK_GMM = ["alignment.gmm.mixtures=1", "alignment.gmm.passes=1", "alignment.gmm.segmentRounds=1"]
 QUICK_FRAMES = ["SGD.minibatchSize=64", "SGD.learningRatesPerMB=1", "SGD.maxEpochs=3"]
+CTC = ["model.layerSizes=16", "SGD.learningRatesPerSample=0.03", "SGD.dropoutRate=0", "SGD.maxEpochs=12"]
+LSTM = ["model.layerSizes=16", "SGD.learningRatesPerMB=0.5", "SGD.maxEpochs=8"]
+CONVOLUTIONS = ["model.layerSizes=32", "reader.rowLength=96", "SGD.epochSize=0", "SGD.maxEpochs=15"]
 RECIPES = {
+    "timit/dnn": ["model.layerSizes=16", *QUICK_FRAMES],
     "timit/adapt-lr": ["model.layerSizes=16", *QUICK_FRAMES],
-    "timit/pretrain": ["model.layerSizes=16*2", *QUICK_FRAMES],
+    "timit/pretrain": ["model.layerSizes=32*2", *QUICK_FRAMES, "SGD.maxEpochs=25"],
     "timit/multi-input": ["model.layerSizes=16", *QUICK_FRAMES],
     "timit/multi-task": ["model.layerSizes=16", *QUICK_FRAMES],
     "timit/autoencoder": ["model.layerSizes=16:4:16", "SGD.maxEpochs=3"],
-    "timit/lstm": ["model.layerSizes=16", "SGD.maxEpochs=3"],
-    "timit/lstmp": ["model.layerSizes=16", "model.projection=8", "SGD.maxEpochs=3"],
-    "timit/ctc": ["model.layerSizes=8", "SGD.maxEpochs=3"],
-    "timit/fast": ["model.layerSizes=32", "reader.rowLength=96", "SGD.epochSize=0"],
-    "atr/ctc": ["model.layerSizes=8", "SGD.maxEpochs=3"],
-    "atr/ctc-published": ["model.layerSizes=8", "SGD.maxEpochs=3"],
+    "timit/lstm": LSTM,
+    "timit/lstmp": [*LSTM, "model.projection=8", "reader.nbruttsineachrecurrentiter=2"],
+    "timit/ctc": CTC,
+    "timit/fast": CONVOLUTIONS,
+    "timit/best": [*CONVOLUTIONS, "reader.nbruttsineachrecurrentiter=4", "SGD.maxEpochs=30"],
+    "atr/ctc": CTC,
+    "atr/ctc-published": [*CTC, "SGD.cyclicalRate=null"],
 }
+MOST_ERRORS = 25
+"""In percent. Each phone is a tone of its own, and guessing gives over 80."""
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +56,7 @@ def tones(tmp_path_factory):
 
 
 @pytest.mark.parametrize("recipe", RECIPES)
-def test_the_loss_falls(recipe, tones, tmp_path):
+def test_each_recipe_learns_the_tones(recipe, tones, tmp_path):
     layout = "atr503" if recipe.startswith("atr") else "timit"
     senone("run", f"recipe={recipe}", *tones(layout), *QUICK_GMM, *RECIPES[recipe], f"out={tmp_path}")
     first, *_, last = metrics(tmp_path)
@@ -58,7 +65,9 @@ def test_the_loss_falls(recipe, tones, tmp_path):
     assert (found["recipe"], found["corpus"], found["standard_timit"]) == (recipe, layout, False)
     assert found["protocol"] == ("standard" if layout == "timit" else "plain")
     assert (found["test"] is None) == (layout == "atr503" or recipe == "timit/autoencoder")
-    has_errors = bool((found["test"] or found["dev"] or {}).get("per"))
+    scored = found["test"] or found["dev"]
+    assert recipe == "timit/autoencoder" or scored["per"] < MOST_ERRORS
+    has_errors = bool(scored and scored["per"])
     assert ("data:image/png" in (tmp_path / "report.html").read_text()) == has_errors
     if recipe not in ("timit/autoencoder", "atr/ctc-published"):  # whose frames follow from the labels
         assert_recognises_as_the_run_did(tmp_path)
@@ -116,6 +125,10 @@ def test_a_run_outlives_its_cache_and_its_labels_can_be_reused(tones, tmp_path, 
     line = ["run", *tones("timit"), "model.layerSizes=16", *QUICK_FRAMES, "finalEpoch=last"]
     senone(*line, "recipe=timit/multi-task", "alignment=split", f"out={tmp_path / 'first'}")
     run = (tmp_path / "first").rename(tmp_path / "moved")
+    files, own = results(run)["files"]["train"], []
+    for key in ("labels.mlfFile", "labels.labelMappingFile", "regions.mlfFile"):
+        (tmp_path / key).write_text(re.sub(r"_s(\d)", r"[\1]", Path(files[key]).read_text()))
+        own.append(f"reader.{key}={tmp_path / key}")
     for kind in ("features", "targets"):
         shutil.rmtree(tmp_path / "cache" / "senone" / kind)
     senone("eval", run)
@@ -125,10 +138,6 @@ def test_a_run_outlives_its_cache_and_its_labels_can_be_reused(tones, tmp_path, 
     keys = re.findall(r'"\*/(.+)\.rec"', (run / "test.hypotheses.mlf").read_text())
     assert {file.stem for file in (tmp_path / "written").glob("*/*.htk")} == set(keys)
 
-    files, own = results(run)["files"]["train"], []
-    for key in ("labels.mlfFile", "labels.labelMappingFile", "regions.mlfFile"):
-        (tmp_path / key).write_text(re.sub(r"_s(\d)", r"[\1]", Path(files[key]).read_text()))
-        own.append(f"reader.{key}={tmp_path / key}")
     senone(*line, "recipe=timit/multi-task", *own, f"out={tmp_path / 'own'}")
     assert results(tmp_path / "own")["test"] == results(run)["test"]
     ctc = ["run", "recipe=timit/ctc", *tones("timit"), *own[:2], f"out={tmp_path / 'ctc'}"]

@@ -97,7 +97,8 @@ def without_defaults(value: Any) -> Any:
         if (content := getattr(value, field.name)) != default_of(field)
     }
     # An optional block is there, though it has no key left.
-    return plain or getattr(value, "name_when_empty", type(value).__name__)
+    name: str = getattr(value, "name_when_empty", type(value).__name__)
+    return plain or name
 
 
 def default_of(field: dataclasses.Field[Any]) -> Any:

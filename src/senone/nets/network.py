@@ -100,7 +100,7 @@ def grown(network: Network, settings: ModelSettings) -> Network:
     for path, kept in nnx.to_flat_state(nnx.state(network)):
         if path not in variables or variables[path].shape != kept.shape:
             raise SenoneError(
-                f"model.layerSizes={settings.layer_sizes} cannot grow from the stage before it: "
+                "model.layerSizes cannot grow from the stage before it: "
                 "pre-training keeps the earlier layers and the output layer, so it can only add "
                 "layers at the top, and the last one must keep its width"
             )

@@ -20,6 +20,7 @@ from senone.pipeline.stages.data import Data, prepare
 from senone.pipeline.stages.references import References
 from senone.pipeline.systems.kinds import fitter_for
 from senone.reader.dataset import Dataset
+from senone.runtime import devices
 from senone.training.checks import index_sets
 
 logger = logging.getLogger(__name__)
@@ -29,6 +30,7 @@ _LABELS_SHOWN = 200
 
 def check_training(job: TrainJob, progress: Progress = SILENT) -> Mapping[str, Dataset]:
     """Read every list, label and frame that `senone train` would, and raise all their faults together."""
+    devices.start()  # on any device: a job for a GPU is often checked on a machine without one
     with Faults() as faults:
         data = Data.of(*index_sets(job, faults, progress))
         for name, labels in data.sets["train"].labels.items():
@@ -39,6 +41,7 @@ def check_training(job: TrainJob, progress: Progress = SILENT) -> Mapping[str, D
 
 def check_experiment(recipe: AnyExperiment, progress: Progress = SILENT) -> Mapping[str, Dataset]:
     """Do the same for `senone run`. All audio is decoded and turned into features, which are not kept."""
+    devices.start()
     with Faults() as faults:
         corpus = corpus_of(recipe, progress, faults)
         announce(corpus)

@@ -9,7 +9,6 @@ from senone.reader.dataset import Dataset, index_dataset
 from senone.reader.fitting import check_suits
 from senone.reader.reader import Reader
 from senone.reader.settings import ReaderSettings
-from senone.runtime import devices
 from senone.training.initial_weights import started_from
 from senone.training.objective import build_network
 from senone.training.settings import TrainingSettings
@@ -51,7 +50,6 @@ def check_task(
     settings: TrainingSettings, train: Dataset, dev: Dataset | None, faults: Faults | None = None
 ) -> Task:
     """Make every check that training makes before it reads a frame, and say what it would leave out."""
-    devices.start()  # on any device: a job for a GPU is often checked on a machine without one
     task, network, *_ = checked(settings, train, dev, faults)
     if settings.init:
         started_from(network, task, settings.init, settings.user_paths)
