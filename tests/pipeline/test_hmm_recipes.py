@@ -13,7 +13,7 @@ from senone.formats.label_file import entry_labels
 from senone.formats.mlf import read_mlf
 from senone.formats.scp import key_of
 from senone.pipeline.systems.system import System
-from tests.support.commands import fails, results, senone
+from tests.support.commands import fails, metrics, results, senone
 from tests.support.corpora import RATE, TONES_HZ, wav_bytes, write, write_tone_corpus
 from tests.support.reference import HTK
 
@@ -212,3 +212,26 @@ def test_mistakes_are_named(arguments, message, capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert message in fails(capsys, *arguments.split())
     assert not list(tmp_path.iterdir())
+
+
+def test_each_pass_is_logged_and_drawn_also_when_the_models_are_cached(timed, tmp_path, monkeypatch):
+    corpus, _, folder = timed
+    passes = metrics(folder)
+    num_states = len((folder / "states.list").read_text().split())
+    assert [(each["epoch"], each["gaussians"] / num_states) for each in passes] == [
+        (1, 1),
+        (2, 1),
+        (3, 2),
+        (4, 2),
+    ]
+    first, second, third, fourth = (each["train_log_likelihood"] for each in passes)
+    assert first <= second < fourth
+    assert third <= fourth
+    page = (folder / "report.html").read_text()
+    assert f"monophones, pass 4: {fourth:.5g}" in page
+    assert "4 passes" in page
+    monkeypatch.delattr("senone.pipeline.stages.monophones.train_monophones")
+    run(corpus, tmp_path, "recipe=timit/gmm", *GMM)
+    assert metrics(tmp_path) == passes
+    senone("report", folder, tmp_path, "--html", tmp_path / "both.html")
+    assert f"row 2, pass 4: {fourth:.5g}" in (tmp_path / "both.html").read_text()

@@ -1,7 +1,7 @@
 """The classic schedule that trains Gaussian monophones, from label times or from a flat start."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -37,11 +37,13 @@ def train_monophones(
     kind: ParameterKind = USER,
     period_100ns: int = FRAME_100NS,
     progress: Progress = SILENT,
+    on_pass: Callable[[int, float], None] = lambda gaussians, log_likelihood: None,
 ) -> HmmSet:
     """Train on float32 [frames, dim] utterances. With a dictionary, the transcripts are words.
 
     There is a model for each of `phones`, and for any other that the transcripts or the dictionary have.
-    One that occurs under three times keeps the global mean and variance.
+    One that occurs under three times keeps the global mean and variance. `on_pass` is told the number of
+    Gaussians in each pass, and the log likelihood of a frame.
     """
     names = [[segment.name for segment in transcript] for transcript in transcripts]
     spelt = [each.models for variants in dictionary.values() for each in variants] if dictionary else names
@@ -69,7 +71,7 @@ def train_monophones(
         for count in stages:
             split_mixtures(hmms, count)
             result = embedded_pass(hmms, graphs, utterances, UpdateRules(), advance=advance)
-            log.debug("%d Gaussians: log likelihood %.3f a frame", count, result.log_likelihood_per_frame)
+            on_pass(count * settings.num_states * len(inventory), result.log_likelihood_per_frame)
     if lost := [keys[index] for index in np.flatnonzero(np.isinf(result.log_likelihoods)).tolist()]:
         log.warning(
             "%d utterances are too short for their states, and were left out: %s", len(lost), first_few(lost)

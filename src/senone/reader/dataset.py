@@ -81,6 +81,11 @@ class Dataset:
         return self.primary.keys
 
     @cached_property
+    def speakers(self) -> list[str]:
+        """This is each utterance's speaker or, where that is unknown, its own key."""
+        return self.primary.speakers
+
+    @cached_property
     def lengths(self) -> Indices:
         return np.array(self.primary.lengths, np.int64)
 

@@ -41,6 +41,11 @@ class FeatureSource(ABC):
         """This is the width with the context."""
         return self.file_dim * (sum(self.context) + 1)
 
+    @property
+    def speakers(self) -> list[str]:
+        """Each utterance is taken for a speaker of its own, unless the source knows better."""
+        return self.keys
+
     @abstractmethod
     def select(self, indices: Sequence[int]) -> Self:
         """Keep these utterances, in this order."""

@@ -10,6 +10,7 @@ from senone.pipeline.runs.published import published_curve
 
 _MOST_TICKS = 6
 _MEASURES = ("loss", "error")
+_LIKELIHOOD, _LIKELIHOOD_TITLE = ("train", "log_likelihood"), "Train log likelihood per frame"
 
 Records = list[dict[str, Any]]
 
@@ -50,6 +51,8 @@ class Chart(NamedTuple):
     lines: list[Line]
     x: Axis
     y: Axis
+    step: str
+    """This is what the x axis counts."""
 
     @property
     def has_published(self) -> bool:
@@ -57,7 +60,13 @@ class Chart(NamedTuple):
 
 
 def run_charts(run: Run) -> list[Chart]:
-    """Loss and error, overall and for each output."""
+    """Draw a network's loss and error, overall and for each output, or the likelihood under HMMs."""
+    if stages := dict.fromkeys(record["stage"] for record in run.history if "stage" in record):
+        lines = [
+            Line(stage, colour, _points([r for r in run.history if r["stage"] == stage], *_LIKELIHOOD))
+            for colour, stage in enumerate(stages)
+        ]
+        return _chart(_LIKELIHOOD_TITLE, lines, "pass")
     published = _published(run)
     measures = [key.removeprefix("train_") for key in next(iter(run.history), {}) if key.startswith("train_")]
     charts = []
@@ -77,20 +86,23 @@ def sweep_charts(table: RunTable) -> list[Chart]:
     for index, row in enumerate(table.rows):
         if records := _published(row.lead):
             published.setdefault(row.lead.settings["published"], (index, records))
+
+    def own_lines(split: str, measure: str) -> list[Line]:
+        return [
+            Line(f"row {index + 1}", index, _points(run.history, split, measure))
+            for index, row in enumerate(table.rows)
+            for run in row.runs
+        ]
+
     charts = []
     for split in ("dev", "train"):
         for measure in _MEASURES:
-            lines = [
-                Line(f"row {index + 1}", index, _points(run.history, split, measure))
-                for index, row in enumerate(table.rows)
-                for run in row.runs
-            ]
-            lines += [
+            lines = own_lines(split, measure) + [
                 Line(f"CNTK's {name}", index, _points(records, split, measure), is_published=True)
                 for name, (index, records) in published.items()
             ]
             charts += _chart(f"{split.capitalize()} {_title(measure).lower()}", lines)
-    return charts
+    return charts + _chart(_LIKELIHOOD_TITLE, own_lines(*_LIKELIHOOD), "pass")
 
 
 def _published(run: Run) -> Records:
@@ -114,9 +126,9 @@ def _points(records: Records, split: str, measure: str) -> list[tuple[int, float
     return [(epoch, scale * value) for epoch, value in values if value is not None and math.isfinite(value)]
 
 
-def _chart(title: str, lines: list[Line]) -> list[Chart]:
+def _chart(title: str, lines: list[Line], step: str = "epoch") -> list[Chart]:
     """One, or none if there is nothing to draw."""
     if not (lines := [line for line in lines if line.points]):
         return []
     epochs, values = zip(*(point for line in lines for point in line.points), strict=True)
-    return [Chart(title, lines, Axis.around(epochs, least_step=1), Axis.around(values))]
+    return [Chart(title, lines, Axis.around(epochs, least_step=1), Axis.around(values), step)]

@@ -199,7 +199,7 @@ def read_metrics(folder: Path) -> list[dict[str, Any]]:
         with _naming_damage(file, number):
             record = dict(json.loads(line))
             figures = {
-                key: value if value is None or isinstance(value, int) else float(value)
+                key: value if value is None or isinstance(value, int) or key == "stage" else float(value)
                 for key, value in record.items()
             }
             records.append(figures | {"epoch": int(record["epoch"])})

@@ -139,6 +139,10 @@ class CorpusFeatures(FeatureSource):
         return [utterance.key for utterance in self.utterances]
 
     @property
+    def speakers(self) -> list[str]:
+        return [utterance.speaker or utterance.key for utterance in self.utterances]
+
+    @property
     def lengths(self) -> Indices:
         return self.archive.lengths[self.members]
 

@@ -1,5 +1,6 @@
 """Gaussian monophones of a corpus. They are cached, so that `timit/gmm` and the aligner train them once."""
 
+from functools import partial
 from pathlib import Path
 
 from senone.core.progress import Progress
@@ -11,9 +12,10 @@ from senone.hmm.monophones import train_monophones
 from senone.hmm.settings import MonophoneSettings
 from senone.pipeline.decoding.words import forced_words, forcing_dictionary
 from senone.pipeline.stages.features import FeatureArchive
+from senone.pipeline.stages.passes import PassLog
 from senone.pipeline.systems.hmms import TrainedHmms, cached_hmms
 
-_REVISION = 2
+_REVISION = 3
 """Raise this when the schedule changes, so that cached models are trained again."""
 
 
@@ -36,6 +38,7 @@ def trained_monophones(
             kind=front_end.kind,
             period_100ns=front_end.period_100ns,
             progress=progress,
+            on_pass=partial(PassLog(folder), "monophones"),
         )
 
     data = [archive.identity, repr(transcripts), corpus.phones, dictionary]

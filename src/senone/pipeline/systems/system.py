@@ -49,7 +49,7 @@ class System:
             name: FeatureArchive(corpus, split, self.front_ends[name], progress, self.sample_rate)
             for name in self.acoustic.inputs
         }
-        return Dataset({name: archive.make() for name, archive in archives.items()}, {})
+        return Dataset({name: archive.source() for name, archive in archives.items()}, {})
 
     def save(self, path: StrPath) -> None:
         header, own = self.acoustic.stored()
