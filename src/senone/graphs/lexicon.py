@@ -11,7 +11,8 @@ from senone.core.errors import Faults, InputError, SenoneError, first_few
 from senone.core.files import StrPath
 from senone.formats.dictionary import Dictionary, Pronunciation
 from senone.formats.slf import LOG_ZERO, Lattice
-from senone.graphs.expansion import Expansion, Parts
+from senone.graphs.contexts import Contexts
+from senone.graphs.expansion import Expansion, Parts, PlainExpansion
 from senone.graphs.graph import NULL, Graph, GraphBuilder, chain
 
 
@@ -25,10 +26,10 @@ class WordWeights:
 
 
 class WordGraph(NamedTuple):
-    """The arcs of `states.graph` are those between words, then those within words, then the models'."""
+    """Each graph expands the one before. The arcs of `models.graph` begin with those between words."""
 
     words: Graph
-    models: Expansion
+    models: PlainExpansion
     states: Expansion
 
 
@@ -42,26 +43,27 @@ class Lexicon:
 
     def __init__(
         self,
-        models: Mapping[str, Graph],
+        models: Mapping[str, Graph] | Contexts,
         dictionary: Dictionary,
         words: Iterable[str],
         weights: WordWeights = WordWeights(),
         path: StrPath = "the dictionary",
     ) -> None:
-        self.model_names, self._weights = list(models), weights
+        self.model_names = list(models.phones if isinstance(models, Contexts) else models)
+        self._model_numbers = {name: number for number, name in enumerate(self.model_names)}
+        self._weights = weights
         self._word_numbers = {word: number for number, word in enumerate(dict.fromkeys(words))}
         with Faults() as faults:
             if unknown := [word for word in self._word_numbers if word not in dictionary]:
                 faults.add(SenoneError(f"{path} lacks {len(unknown)} of the words: {first_few(unknown, 20)}"))
             for each in (each for word in self._word_numbers for each in dictionary.get(word, ())):
-                if missing := [name for name in each.models if name not in models]:
+                if missing := [name for name in each.models if name not in self._model_numbers]:
                     cause = f"{each.word} needs the model {missing[0]!r}, which is not in the model list"
                     faults.add(InputError(path, cause, each.line))
         self.endings: list[Pronunciation | None] = []
         """For the arcs within all words, laid end to end: the pronunciation that each one ends."""
-        self._model_numbers = {name: number for number, name in enumerate(models)}
         self._words = Parts([self._word_graph(dictionary[word]) for word in self._word_numbers])
-        self._models = Parts(list(models.values()))
+        self._models = models if isinstance(models, Contexts) else Parts(list(models.values()))
 
     def _word_graph(self, pronunciations: Sequence[Pronunciation]) -> Graph:
         builder, weights = GraphBuilder(), self._weights
@@ -78,7 +80,9 @@ class Lexicon:
 
     def transcript_network(self, words: Sequence[str]) -> WordGraph:
         """These words in order, with all their pronunciations."""
-        return self._expand(chain(np.array([self._word_numbers[word] for word in words], np.int64)))
+        spoken = chain(np.array([self._word_numbers[word] for word in words], np.int64))
+        models = self._words.expand(spoken)
+        return WordGraph(spoken, models, self._models.expand(models.graph))
 
     def lattice_network(self, lattice: Lattice) -> WordGraph:
         builder = GraphBuilder()
@@ -88,8 +92,6 @@ class Lexicon:
         for source, target, log_probability in lattice.arcs:
             if log_probability > LOG_ZERO:
                 builder.arc(nodes[source], nodes[target], self._weights.lm_scale * log_probability)
-        return self._expand(builder.build())
-
-    def _expand(self, words: Graph) -> WordGraph:
-        models = self._words.expand(words)
-        return WordGraph(words, models, self._models.expand(models.graph))
+        models = self._words.expand(words := builder.build())
+        expand = self._models.expand_compactly if isinstance(self._models, Contexts) else self._models.expand
+        return WordGraph(words, models, expand(models.graph))

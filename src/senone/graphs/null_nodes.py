@@ -25,7 +25,12 @@ class Reduced(NamedTuple):
 
 
 def without_null_nodes(graph: Graph) -> Reduced:
-    return _bypass(graph, np.where(_inner_nulls(graph), -1, 0))
+    return without(graph, _inner_nulls(graph))
+
+
+def without(graph: Graph, is_removed: np.ndarray) -> Reduced:
+    """Lead the arcs past these null nodes."""
+    return _bypass(graph, np.where(is_removed, -1, 0))
 
 
 def with_only_hubs(graph: Graph) -> Reduced:

@@ -1,11 +1,11 @@
 """Graphs for phone recognition: any string of phones, weighted by an n-gram."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from senone.graphs.expansion import Parts
+from senone.graphs.expansion import Expansion
 from senone.graphs.graph import Floats, Graph, GraphBuilder, Ints
 from senone.graphs.ngram import Context, NGram
 
@@ -27,16 +27,16 @@ class PhoneLoop:
         return replace(self.graph, weights=self.graph.weights + extra)
 
 
-def hmm_loop(ngram: NGram, models: Sequence[Graph]) -> PhoneLoop:
-    """`models[p]` is the HMM of phone `p`. There is a copy of it for each context that ends in `p`."""
-    loop = _Loop(ngram, range(ngram.boundary))
+def hmm_loop(ngram: NGram, classes: Sequence[int], expand: Callable[[Graph], Expansion]) -> PhoneLoop:
+    """`expand` puts in the HMM of `classes[p]` for phone `p`, once for each history that ends in `p`."""
+    loop = _Loop(ngram, classes)
     for context, phone, log_probability in loop.successors():
         loop.enter(loop.leaving[context], context, phone, log_probability)
     outer = loop.build()
-    graph = Parts(models).expand(outer.graph).graph
-    inner = (0, len(graph.sources) - len(outer.phones))
-    language_scores = np.pad(outer.language_scores, inner)
-    return PhoneLoop(graph, language_scores, np.pad(outer.phones, inner, constant_values=NO_PHONE))
+    states = expand(outer.graph)
+    return PhoneLoop(
+        states.graph, states.on_arcs(outer.language_scores, 0.0), states.on_arcs(outer.phones, NO_PHONE)
+    )
 
 
 def ctc_loop(ngram: NGram, classes: Sequence[int], blank: int) -> PhoneLoop:

@@ -3,13 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from senone.graphs.contexts import EDGE, Contexts
 from senone.graphs.graph import NULL, Graph, from_transitions
 
 Alignment = Sequence[tuple[int, int]]
@@ -38,6 +39,14 @@ class Units:
     """This is CTC's column for no phone."""
     unseen: tuple[str, ...] = ()
     """Training never saw these phones, so they can be aligned but are never recognised."""
+    contexts: Contexts | None = None
+    """With tied states, these choose each phone's HMM, and `models` has those of phones that stand alone."""
+
+    @classmethod
+    def of_contexts(cls, names: Sequence[str], contexts: Contexts) -> "Units":
+        """Take the columns for tied states, each of which belongs to one place in one phone."""
+        alone = (contexts.models[number] for number in contexts.table[EDGE, :, EDGE])
+        return cls(tuple(names), dict(zip(contexts.phones, alone, strict=True)), contexts=contexts)
 
     @classmethod
     def of_states(cls, phones: Sequence[str], num_states: int = 3) -> "Units":
@@ -78,8 +87,14 @@ class Units:
         return classes[classes != NULL].tolist()
 
     @cached_property
-    def _places(self) -> dict[int, tuple[str, int]]:
-        return {column: (phone, n) for phone in self.models for n, column in enumerate(self.columns(phone))}
+    def places(self) -> dict[int, tuple[str, int]]:
+        """Each column that a model reads has a phone, and a place among that phone's states."""
+        return {
+            column: (phone, place)
+            for number, (phone, alone) in enumerate(self.models.items())
+            for model in (self.contexts.models_of(number) if self.contexts else [alone])
+            for place, column in enumerate(model.classes[1:-1].tolist())
+        }
 
     def phones_in(self, alignment: Iterable[tuple[int, int]]) -> list[tuple[str, list[tuple[int, int]]]]:
         """Give each phone of an alignment with its segments. It ends where no later state of it follows."""
@@ -87,7 +102,7 @@ class Units:
         last = 0
         for column, frames in alignment:
             if frames:
-                phone, state = self._places[column]
+                phone, state = self.places[column]
                 if not phones or phone != phones[-1][0] or state <= last:
                     phones.append((phone, []))
                 phones[-1][1].append((column, frames))
@@ -98,8 +113,12 @@ class Units:
         """Give these units with the transitions of a training set, and the phones of its utterances.
 
         A state that never occurs there is left out, because a network has learnt nothing about it.
+        Tied states keep the transitions of the system that tied them.
         """
         utterances = list(map(self.phones_in, alignments))
+        sentences = [[phone for phone, _ in phones] for phones in utterances]
+        if self.contexts:
+            return replace(self, unseen=tuple(sorted(set(self.models).difference(*sentences)))), sentences
         moves, frames = Counter[tuple[int, int]](), Counter[int]()
         for states, count in Counter(tuple(each) for phones in utterances for _, each in phones).items():
             for move in pairwise([_EDGE, *(column for column, _ in states), _EDGE]):
@@ -114,18 +133,19 @@ class Units:
             else:
                 models[phone] = self.models[phone]
                 unseen.append(phone)
-        sentences = [[phone for phone, _ in phones] for phones in utterances]
         return Units(self.names, models, None, tuple(unseen)), sentences
 
     def stored(self) -> dict[str, Any]:
         """Give a JSON object from which `restore` makes these units."""
         models = {phone: [array.tolist() for array in astuple(graph)] for phone, graph in self.models.items()}
-        return {"names": self.names, "models": models, "blank": self.blank, "unseen": self.unseen}
+        plain = {"names": self.names, "models": models, "blank": self.blank, "unseen": self.unseen}
+        return plain | ({"contexts": self.contexts.stored()} if self.contexts else {})
 
     @classmethod
     def restore(cls, plain: Mapping[str, Any]) -> "Units":
         models = {phone: Graph(*map(np.array, arrays)) for phone, arrays in plain["models"].items()}
-        return cls(tuple(plain["names"]), models, plain["blank"], tuple(plain["unseen"]))
+        contexts = Contexts.restore(plain["contexts"]) if "contexts" in plain else None
+        return cls(tuple(plain["names"]), models, plain["blank"], tuple(plain["unseen"]), contexts)
 
 
 def _left_to_right(columns: Sequence[int] | np.ndarray) -> Graph:

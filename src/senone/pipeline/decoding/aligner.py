@@ -39,7 +39,8 @@ def align(
 
     The utterances are `[frames, columns]` scores, or frames from which `emit` makes those.
     """
-    lexicon = Lexicon(units.models, dictionary, (word for transcript in transcripts for word in transcript))
+    words = (word for transcript in transcripts for word in transcript)
+    lexicon = Lexicon(units.contexts or units.models, dictionary, words)
     networks = list(map(lexicon.transcript_network, transcripts))
     searched = [
         (each.states.graph, each.states.outer_nodes)

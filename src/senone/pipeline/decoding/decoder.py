@@ -11,6 +11,7 @@ from senone.core.errors import SenoneError, first_few
 from senone.core.plain import from_plain, to_plain
 from senone.core.progress import Advance, ignore_advance
 from senone.core.segment import FRAME_100NS, Segment, Transcription
+from senone.graphs.expansion import Parts
 from senone.graphs.graph import Graph, Ints
 from senone.graphs.ngram import estimate_ngram
 from senone.graphs.phone_loop import NO_PHONE, PhoneLoop, ctc_loop, hmm_loop
@@ -40,14 +41,16 @@ class Decoder:
             raise SenoneError("there are no training labels to build a decoder from")
         numbers = {phone: number for number, phone in enumerate(phones)}
         class_phones = np.full(len(units.names), NO_PHONE)
-        for phone, number in numbers.items():
-            class_phones[units.columns(phone)] = number
+        for column, (phone, _) in units.places.items():
+            class_phones[column] = numbers.get(phone, NO_PHONE)
         loop = None
         if settings.method is DecodingMethod.VITERBI:
             text = ([numbers[phone] for phone in sentence] for sentence in sentences)
             ngram = estimate_ngram(text, len(phones), settings.ngram_order)
-            if units.blank is None:
-                loop = hmm_loop(ngram, [units.models[phone] for phone in phones])
+            if contexts := units.contexts:
+                loop = hmm_loop(ngram, list(map(contexts.phones.index, phones)), contexts.expand_compactly)
+            elif units.blank is None:
+                loop = hmm_loop(ngram, range(len(phones)), Parts([units.models[p] for p in phones]).expand)
             else:
                 loop = ctc_loop(ngram, [units.columns(phone)[0] for phone in phones], units.blank)
         return cls(phones, class_phones, units.blank, loop, settings)

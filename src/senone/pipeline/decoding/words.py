@@ -81,16 +81,12 @@ class WordNetwork(NamedTuple):
     def decoder(self, units: Units, settings: DecodingSettings) -> Decoder:
         """Build a decoder of words. A word lasts until the next, so its pause is a part of it."""
         words = list(self.dictionary)
-        network = Lexicon(units.models, self.dictionary, words).lattice_network(self.lattice)
-        between, graph = network.words, network.states.graph
+        lexicon = Lexicon(units.contexts or units.models, self.dictionary, words)
+        between, _, states = lexicon.lattice_network(self.lattice)
         is_silent = [number for number, word in enumerate(words) if word in (SENTENCE_START, SENTENCE_END)]
         begun = between.classes[between.targets]
         begun[np.isin(begun, is_silent)] = NO_PHONE
-        within = (0, len(graph.weights) - len(between.weights))
-        language_scores = np.pad(between.weights, within)
-        loop = PhoneLoop(
-            replace(graph, weights=graph.weights - language_scores),
-            language_scores,
-            np.pad(begun, within, constant_values=NO_PHONE),
-        )
+        language_scores = states.on_arcs(between.weights, 0.0)
+        graph = replace(states.graph, weights=states.graph.weights - language_scores)
+        loop = PhoneLoop(graph, language_scores, states.on_arcs(begun, NO_PHONE))
         return Decoder(tuple(words), np.full(len(units.names), NO_PHONE), None, loop, settings)
