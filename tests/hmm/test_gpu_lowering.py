@@ -23,7 +23,12 @@ def test_search_and_em_lower_for_cuda_without_tf32(discrete):
     with jax.default_matmul_precision("default"):
         traced = [
             emissions._scores.trace(scorer.streams, scorer.stream_weights, frames),
-            emissions._sums.trace(scorer.streams, frames, scores, False),
+            emissions._sums.trace(
+                scorer.streams, frames, scores, None, [each.table for each in scorer.streams], False
+            ),
+            emissions._scores_of.trace(
+                scorer.streams, scorer.stream_weights, frames, np.zeros((2, 3), np.int32)
+            ),
             recursion.sweep_scores.trace(
                 layout.stages, layout.classes, recursion.log_sum_of, history[0], scores, lanes
             ),

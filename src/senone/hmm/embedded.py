@@ -15,6 +15,7 @@ from senone.hmm.emissions import Emissions
 from senone.hmm.settings import UpdateRules
 from senone.hmm.topology import model_graphs, transition_counts
 from senone.hmm.updates import Statistics, update
+from senone.search.bands import Beam
 from senone.search.forward_backward import expectations
 
 
@@ -48,12 +49,13 @@ def embedded_pass(
     rules: UpdateRules,
     min_occurrences: int = 3,
     advance: Advance = ignore_advance,
+    beam: Beam = None,
 ) -> Pass:
     """Update the models in place. `transcripts` are `model_chains`, or other graphs of models."""
     graphs, emissions = list(model_graphs(hmms).values()), Emissions.of(hmms, weighted=False)
     expansions = list(map(Parts(graphs).expand, transcripts))
     expected = expectations(
-        [each.graph for each in expansions], utterances, emissions.sums, emissions.scores, advance
+        [each.graph for each in expansions], utterances, emissions.sums, emissions.scores, advance, beam
     )
     num_frames = sum(
         len(utterances[index]) for index in np.flatnonzero(np.isfinite(expected.log_likelihoods)).tolist()

@@ -1,8 +1,8 @@
 """Sums over all paths: likelihoods, and how often each arc and each class is used."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import jax
 import jax.numpy as jnp
@@ -12,11 +12,26 @@ from jax import Array
 from senone.core.progress import Advance, ignore_advance
 from senone.graphs.graph import Floats, Graph
 from senone.graphs.null_nodes import without_null_nodes
-from senone.search.batches import Batch, Emit, as_list, map_batches
+from senone.search.bands import Beam
+from senone.search.batches import Batch, Chunk, Emit, as_list, map_batches
+from senone.search.layout import Layout
 from senone.search.recursion import LOWEST, Block, cpu_tuned_jit, log_sum_of, shares_of, sweep
 
-Collect = Callable[[Array, Array], Sequence[Array]]
-"""Sums over a chunk, from its frames [time, lanes, dim] and occupancies [time, lanes, classes]."""
+
+class Collect(Protocol):
+    def __call__(
+        self,
+        frames: Array,
+        occupancies: Array,
+        /,
+        *,
+        classes: np.ndarray | None = None,
+        totals: Sequence[Array] = (),
+    ) -> Sequence[Array]:
+        """Sum over a chunk's frames [time, lanes, dim] and occupancies [time, lanes, classes].
+
+        For a band, the columns are `classes` [lanes, columns], and the sums are added to `totals` in place.
+        """
 
 
 class Expectations(NamedTuple):
@@ -36,6 +51,7 @@ def expectations(
     collect: Collect,
     emit: Emit | None = None,
     advance: Advance = ignore_advance,
+    beam: Beam = None,
 ) -> Expectations:
     """Forward-backward on one graph, or on each utterance's own. The arguments are those of `best_paths`."""
     shared = isinstance(graphs, Graph)
@@ -43,12 +59,11 @@ def expectations(
     arc_counts = [np.zeros(len(graph.sources)) for graph in as_list(graphs)]
     sums: list[Floats] = []
     work = partial(_expect, collect=collect, emit=emit)
-    for members, batch in map_batches(work, graphs, utterances, without_null_nodes):
+    for members, batch in map_batches(work, graphs, utterances, without_null_nodes, emit, beam, advance):
         log_likelihoods[members] = batch.log_likelihoods[: len(members)]
         for index, counts in zip([0] if shared else members.tolist(), batch.arc_counts, strict=False):
             arc_counts[index][: len(counts)] += counts
         sums = _added(sums, batch.sums)
-        advance(len(members))
     return Expectations(log_likelihoods, arc_counts, sums)
 
 
@@ -58,30 +73,61 @@ def _added(totals: list[Floats], more: Sequence[Floats | Array]) -> list[Floats]
     ]
 
 
-def _expect(batch: Batch, collect: Collect, emit: Emit | None) -> Expectations:
+def _expect(batch: Batch, collect: Collect, emit: Emit | None) -> tuple[Floats, Expectations]:
     layout, lanes = batch.layout, len(batch.lengths)
     forward = batch.forward(log_sum_of, emit)
     counted = np.isfinite(forward.totals) & (np.arange(lanes) < len(batch.members))
-    occupancy = jax.device_put((layout.at_nodes(-1, lanes) & counted).astype(np.float32))
+    occupancy = (layout.at_nodes(-1, lanes) & counted).astype(np.float32)
+    by_arc = np.zeros(layout.arc_counts.sum() + lanes + 1)  # the ends' loops and empty slots come last
+    go_back = _back_through_all if batch.beam is None else _back_through_bands
+    sums = go_back(layout, forward.chunks_backwards, occupancy, collect, by_arc)
+    arc_counts = [
+        np.bincount(each.route_arcs, np.repeat(counts, each.route_lengths)).astype(np.float64)
+        for each, counts in zip(layout.reduced, np.split(by_arc, np.cumsum(layout.arc_counts)), strict=False)
+    ]
+    return forward.totals, Expectations(forward.totals, arc_counts, sums)
+
+
+def _back_through_all(
+    layout: Layout, chunks: Iterator[Chunk], last: np.ndarray, collect: Collect, by_arc: Floats
+) -> list[Floats]:
+    """Fill in `by_arc`, and give the sums."""
+    occupancy, lanes = jax.device_put(last), last.shape[1]
     counts = jax.device_put([np.zeros((*arcs.shape[:2], lanes), np.float32) for arcs in layout.slot_arcs])
     sums: list[Floats] = []
     pending: Sequence[Array] = ()
-    for chunk in forward.chunks_backwards:
+    for chunk in chunks:
         occupancy, counts, by_class = _share_back(
             layout.stages[0], layout.classes, occupancy, counts, chunk.history, chunk.scores.shape[2]
         )
         # Each chunk's sums are fetched while the device works on the next.
         latest = collect(chunk.frames, by_class)
         sums, pending = _added(sums, pending), latest
-
-    by_arc = np.zeros(layout.arc_counts.sum() + lanes + 1)  # the ends' loops and empty slots come last
     for arcs, slot_counts in zip(layout.slot_arcs, jax.device_get(counts), strict=True):
         by_arc[arcs] = slot_counts.reshape(*arcs.shape, -1).sum(axis=3, dtype=np.float64)
-    arc_counts = [
-        np.bincount(each.route_arcs, np.repeat(counts, each.route_lengths)).astype(np.float64)
-        for each, counts in zip(layout.reduced, np.split(by_arc, np.cumsum(layout.arc_counts)), strict=False)
-    ]
-    return Expectations(forward.totals, arc_counts, _added(sums, pending))
+    return _added(sums, pending)
+
+
+def _back_through_bands(
+    layout: Layout, chunks: Iterator[Chunk], occupancy: np.ndarray, collect: Collect, by_arc: Floats
+) -> list[Floats]:
+    """The sums may be far larger than a chunk, and so stay on the device until the batch is done."""
+    sums: Sequence[Array] = ()
+    for band, frames, _, history in chunks:
+        assert band
+        (arcs,) = band.slot_arcs
+        earlier, (counts,), by_row = _share_back(
+            band.stages[0],
+            band.classes,
+            band.cut(occupancy),
+            [np.zeros(arcs.shape, np.float32)],
+            history,
+            None,
+        )
+        sums = collect(frames, by_row, classes=band.scored_classes, totals=sums)
+        occupancy = band.spread(np.asarray(earlier), 0)
+        by_arc[arcs] += np.asarray(counts)
+    return _added([], sums)
 
 
 @partial(cpu_tuned_jit, static_argnames="num_classes")
@@ -91,11 +137,12 @@ def _share_back(
     occupancy: Array,
     counts: list[Array],
     history: Array,
-    num_classes: int,
+    num_classes: int | None,
 ) -> tuple[Array, list[Array], Array]:
     """Hand each node's occupancy back along its arcs, in proportion to what each brought forward.
 
     This equals alpha * beta / P, but works on probabilities that sum to 1, and needs no emissions.
+    Without `num_classes`, each node has a column of its own.
     """
 
     stops = np.cumsum([block.weights.shape[1] for block in blocks])
@@ -114,6 +161,8 @@ def _share_back(
         return (earlier, counts), occupancy
 
     (occupancy, counts), by_node = jax.lax.scan(step, (occupancy, counts), history, reverse=True)
+    if num_classes is None:
+        return occupancy, counts, jnp.where(classes >= 0, by_node, 0).swapaxes(1, 2)
     return occupancy, counts, _by_classes(by_node, classes, num_classes)
 
 

@@ -12,7 +12,7 @@ from jax import Array
 
 from senone.graphs.graph import Graph, Ints, starts_of
 from senone.graphs.null_nodes import Reduced
-from senone.search.recursion import Block, Stages
+from senone.search.recursion import Block, Stages, Table
 
 _MAX_OFFSETS = 6
 _SLOTS_WORTH_A_BLOCK = 200
@@ -21,12 +21,12 @@ _SLOTS_WORTH_A_BLOCK = 200
 class Incoming(NamedTuple):
     """Every node's arcs as a run of one list, for tracing a path back."""
 
-    first: Array
+    first: Table
     """[nodes, graphs]"""
-    degree: Array
+    degree: Table
     """[nodes, graphs]"""
-    sources: Array
-    weights: Array
+    sources: Table
+    weights: Table
 
 
 def padded_size(size: int) -> int:
@@ -97,8 +97,8 @@ class Layout:
     def slot_arcs(self) -> list[Ints]:
         """For each block, [slots, rows, graphs]: the arc in each slot, or -1."""
         sources, targets, columns, _ = self._arcs
-        if self._offsets:
-            slots = np.searchsorted(self._offsets, targets - sources)
+        if self.offsets:
+            slots = np.searchsorted(self.offsets, targets - sources)
         else:
             slots = np.empty_like(targets)
             slots[self.by_target] = np.arange(len(slots))
@@ -113,12 +113,35 @@ class Layout:
         return tables
 
     @cached_property
+    def sources_and_weights(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each arc has an entry, and an empty slot has the last."""
+        sources, _, _, weights = self._arcs
+        return np.append(sources, 0).astype(np.int32), np.append(weights, -np.inf).astype(np.float32)
+
+    @cached_property
+    def highest_next(self) -> Ints:
+        """[rows, graphs] The highest row that an arc leads to from each."""
+        sources, targets, columns, _ = self._arcs
+        highest = np.zeros_like(self._degrees)
+        np.maximum.at(highest.ravel(), sources * len(self.reduced) + columns, targets)
+        return highest
+
+    @cached_property
+    def lowest_reachable(self) -> Ints:
+        """[rows, graphs] No path leads from a row, or from any later one, to before this."""
+        sources, targets, columns, _ = self._arcs
+        rows = np.arange(self.num_rows)[:, None]
+        lowest = np.repeat(rows, len(self.reduced), axis=1)
+        np.minimum.at(lowest.ravel(), sources * len(self.reduced) + columns, targets)
+        is_one_way = np.minimum.accumulate(lowest[::-1])[::-1] == rows
+        return np.maximum.accumulate(rows * is_one_way)
+
+    @cached_property
     def stages(self) -> Stages:
-        sources = np.append(self._arcs[0], 0).astype(np.int32)
-        weights = np.append(self._arcs[3], -np.inf).astype(np.float32)
+        sources, weights = self.sources_and_weights
         blocks = (
-            Block(jax.device_put(weights[arcs]), offsets=self._offsets)
-            if self._offsets
+            Block(jax.device_put(weights[arcs]), offsets=self.offsets)
+            if self.offsets
             else Block(jax.device_put(weights[arcs]), jax.device_put(sources[arcs]))
             for arcs in self.slot_arcs
         )
@@ -168,7 +191,7 @@ class Layout:
         return np.bincount(targets * width + columns, minlength=self.num_rows * width).reshape(-1, width)
 
     @cached_property
-    def _offsets(self) -> tuple[int, ...]:
+    def offsets(self) -> tuple[int, ...]:
         """The few distances that all arcs span, if so: shifting rows is much faster than picking them."""
         sources, targets, columns, _ = self._arcs
         offsets = np.unique(targets - sources)

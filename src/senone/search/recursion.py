@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from senone.runtime.devices import CPU_COMPILER_OPTIONS
@@ -21,6 +22,8 @@ from senone.runtime.devices import CPU_COMPILER_OPTIONS
 LOWEST = -1e30
 """Subtracted in place of a maximum of minus infinity, which would give NaN."""
 _MAX_UNROLLED_SLOTS = 8
+
+Table = Array | np.ndarray
 
 cpu_tuned_jit = partial(jax.jit, compiler_options=CPU_COMPILER_OPTIONS)
 
@@ -30,9 +33,9 @@ cpu_tuned_jit = partial(jax.jit, compiler_options=CPU_COMPILER_OPTIONS)
 class Block:
     """The arcs into a run of nodes, each of which has the same number of slots for them."""
 
-    weights: Array
+    weights: Table
     """[slots, nodes, graphs] Minus infinity in an empty slot."""
-    sources: Array | None = None
+    sources: Table | None = None
     """[slots, nodes, graphs]"""
     offsets: tuple[int, ...] = field(default=(), metadata={"static": True})
     """In place of `sources`, for chains: slot k of node n comes from node `n - offsets[k]`."""
@@ -44,8 +47,8 @@ class Block:
             return [jax.lax.pad(values, nothing, [(by, -by, 0), (0, 0, 0)])[None] for by in self.offsets]
         return [pick_rows(values, piece) for piece in self.pieces(self.sources)]
 
-    def pieces(self, slots: Array) -> list[Array]:
-        return jnp.split(slots, len(slots)) if len(slots) <= _MAX_UNROLLED_SLOTS else [slots]
+    def pieces(self, slots: Table) -> list[Array]:
+        return jnp.split(slots, len(slots)) if len(slots) <= _MAX_UNROLLED_SLOTS else [jnp.asarray(slots)]
 
     def candidates(self, values: Array) -> list[Array]:
         return [a + b for a, b in zip(self.at_sources(values), self.pieces(self.weights), strict=True)]
@@ -95,15 +98,25 @@ class Sweep(NamedTuple):
 
 
 def sweep(
-    stages: Stages, combine: Combine, first: Array, frames: Array, emit: Callable[[Array], Array]
+    stages: Stages,
+    combine: Combine,
+    first: Array,
+    frames: Array,
+    emit: Callable[[Array], Array],
+    beam: float | None = None,
 ) -> Sweep:
-    """score[t, n] = emit(frames[t])[n] + combine over arcs m -> n of (score[t - 1, m] + weight)."""
+    """score[t, n] = emit(frames[t])[n] + combine over arcs m -> n of (score[t - 1, m] + weight).
+
+    A score that is more than `beam` below its frame's best goes no further.
+    """
 
     def arrivals(blocks: Sequence[Block], values: Array) -> list[Array]:
         return [combine(block.candidates(values)) for block in blocks]
 
     def step(values: Array, frame: Array) -> tuple[Array, tuple[Array, Array]]:
         shift = jnp.maximum(values.max(axis=0), LOWEST)
+        if beam is not None:
+            values = jnp.where(values >= shift - beam, values, -jnp.inf)
         for level in stages[1:]:
             values = jnp.concatenate([values, *arrivals(level, values)])
         return jnp.concatenate(arrivals(stages[0], values)) - shift + emit(frame), (values, shift)
@@ -114,7 +127,13 @@ def sweep(
 
 @partial(cpu_tuned_jit, static_argnames="combine")
 def sweep_scores(
-    stages: Stages, classes: Array, combine: Combine, first: Array, scores: Array, remaining: Array
+    stages: Stages,
+    classes: Array,
+    combine: Combine,
+    first: Array,
+    scores: Array,
+    remaining: Array,
+    beam: float | None = None,
 ) -> Sweep:
     """Sweep over `scores` [frames, lanes, classes], of which each lane has `remaining` frames or more.
 
@@ -128,4 +147,4 @@ def sweep_scores(
         takes_it = (classes >= 0) == (frame < remaining)
         return jnp.where(takes_it, jnp.where(classes >= 0, picked, 0.0), -jnp.inf)
 
-    return sweep(stages, combine, first, jnp.arange(len(scores)), emit)
+    return sweep(stages, combine, first, jnp.arange(len(scores)), emit, beam)

@@ -1,4 +1,4 @@
-"""The best path of each utterance. The search is exact: nothing is pruned."""
+"""The best path of each utterance."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -10,8 +10,9 @@ import numpy as np
 from jax import Array
 
 from senone.core.progress import Advance, ignore_advance
-from senone.graphs.graph import NULL, Graph, Ints, runs, starts_of
+from senone.graphs.graph import NULL, Floats, Graph, Ints, runs, starts_of
 from senone.graphs.null_nodes import with_only_hubs
+from senone.search.bands import Beam
 from senone.search.batches import Batch, Emit, map_batches
 from senone.search.layout import Incoming
 from senone.search.recursion import best_of
@@ -36,34 +37,38 @@ def best_paths(
     utterances: Sequence[np.ndarray],
     emit: Emit | None = None,
     advance: Advance = ignore_advance,
+    beam: Beam = None,
 ) -> list[Path | None]:
     """Search one graph, or each utterance's own. An utterance with no path gets None.
 
     Utterances are [frames, dim]. Without `emit`, they are the log scores themselves.
+    A `beam` prunes utterances' own graphs, and widens for any that it loses. One graph is searched exactly.
     """
     paths: list[Path | None] = [None] * len(utterances)
-    for members, found in map_batches(partial(_search, emit=emit), graphs, utterances, with_only_hubs):
+    work = partial(_search, emit=emit)
+    for members, found in map_batches(work, graphs, utterances, with_only_hubs, emit, beam, advance):
         for member, path in zip(members.tolist(), found, strict=True):
             paths[member] = path
-        advance(len(members))
     return paths
 
 
-def _search(batch: Batch, emit: Emit | None) -> list[Path | None]:
+def _search(batch: Batch, emit: Emit | None) -> tuple[Floats, list[Path | None]]:
     layout = batch.layout
     forward = batch.forward(best_of, emit)
     nodes = jax.device_put(np.broadcast_to(layout.ends, len(batch.lengths)).astype(np.int32))
     pieces = []
-    for chunk in forward.chunks_backwards:
-        nodes, piece = _trace_back(
-            layout.incoming,
-            layout.classes,
-            nodes,
-            chunk.history,
-            chunk.scores,
-            layout.max_slots,
-            len(layout.bounds),
-        )
+    for band, _, scores, history in forward.chunks_backwards:
+        trace = partial(_trace_back, max_slots=layout.max_slots, num_stages=len(layout.bounds))
+        if band is None:
+            nodes, piece = trace(layout.incoming, layout.classes, nodes, history, scores)
+        else:
+            # A lane with no path may point anywhere.
+            rows = np.clip(np.asarray(nodes) - band.first_rows, 0, band.num_rows - 1).astype(np.int32)
+            rows, (taken, columns, own) = jax.device_get(
+                trace(band.incoming, band.classes, rows, history, scores)
+            )
+            nodes = rows + band.first_rows
+            piece = band.by_target[taken], band.scored_classes[np.arange(len(rows)), columns], own
         pieces.append(piece)
     taken, frame_classes, frame_scores = (
         np.concatenate(parts).swapaxes(0, 1) for parts in zip(*jax.device_get(pieces[::-1]), strict=True)
@@ -73,12 +78,12 @@ def _search(batch: Batch, emit: Emit | None) -> list[Path | None]:
     found = np.isfinite(forward.totals)
     within = np.arange(taken.shape[1]) <= np.where(found, batch.lengths, -1)[:, None]
     used = within[:, :, None] & (taken >= 0)
-    arcs = layout.by_target[taken[used]]
+    arcs = layout.by_target[taken[used]] if batch.beam is None else taken[used]
     route_lengths = np.concatenate([each.route_lengths for each in layout.reduced])
     route_arcs = np.concatenate([each.route_arcs for each in layout.reduced])
     original = route_arcs[runs(starts_of(route_lengths)[arcs], route_lengths[arcs])]
     bounds = np.append(0, np.cumsum(route_lengths[arcs]))[np.append(0, np.cumsum(used.sum(axis=(1, 2))))]
-    return [
+    return forward.totals, [
         Path(
             float(forward.totals[lane]),
             original[bounds[lane] : bounds[lane + 1]],
