@@ -1,7 +1,7 @@
 """A caller's arrays are checked and turned into a stream of features and a stream of labels."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -18,10 +18,11 @@ def array_streams(
     keys: Sequence[str] | None,
 ) -> tuple[ArrayFeatures, LabelIndex]:
     """Check the arguments of `Dataset.from_arrays`, and report all the faulty arrays together."""
-    if not len(features):
-        raise SenoneError("features is empty; give a [frames, dim] array for each utterance")
-    if isinstance(features, np.ndarray) and features.ndim == 2:
+    if getattr(features, "ndim", None) == 2:
         raise SenoneError("features is one [frames, dim] array; give a list with one for each utterance")
+    features, labels = _listed("features", features), _listed("labels", labels)
+    if not features:
+        raise SenoneError("features is empty; give a [frames, dim] array for each utterance")
     keys = [f"utterance-{i}" for i in range(len(features))] if keys is None else _distinct("keys", keys)
     names = None if names is None else _distinct("names", names)
     for what, items in (("labels", labels), ("keys", keys)):
@@ -33,13 +34,23 @@ def array_streams(
     with Faults() as faults:
         for index, (frames, classes) in enumerate(zip(features, labels, strict=True)):
             with faults.caught():
-                arrays.append(_frames(f"features[{index}]", frames, arrays[0].shape[1] if arrays else None))
+                arrays.append(
+                    checked_frames(f"features[{index}]", frames, arrays[0].shape[1] if arrays else None)
+                )
             with faults.caught():
                 ids.append(_ids(f"labels[{index}]", classes, names))
     is_timed = list(map(len, ids)) == list(map(len, arrays))
     runs = [_runs_of_frames(each) if is_timed else Runs(each, None) for each in ids]
     classes_named = numbered(1 + max(each.max() for each in ids)) if names is None else tuple(names)
     return ArrayFeatures(arrays, keys), LabelIndex(classes_named, runs)
+
+
+def _listed(what: str, items: Iterable[ArrayLike]) -> list[ArrayLike]:
+    if not isinstance(items, Iterable) or isinstance(items, Mapping | str):
+        raise SenoneError(
+            f"{what} must be a list with an array for each utterance, not {type(items).__name__}"
+        )
+    return list(items)
 
 
 def _distinct(what: str, items: Sequence[str]) -> list[str]:
@@ -56,7 +67,7 @@ def _array(place: str, values: ArrayLike) -> np.ndarray:
         raise SenoneError(f"{place} is no array: its rows differ in length") from None
 
 
-def _frames(place: str, values: ArrayLike, width: int | None) -> NDArray[np.float32]:
+def checked_frames(place: str, values: ArrayLike, width: int | None = None) -> NDArray[np.float32]:
     array = _array(place, values)
     if array.ndim != 2 or not array.size:
         raise SenoneError(f"{place} has the shape {array.shape}, but must be [frames, dim] and not empty")

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from senone.core.errors import InputError, SenoneError
 from senone.core.files import StrPath, naming_faults
 from senone.core.plain import from_plain
-from senone.core.segment import Segment
+from senone.core.segment import FRAME_100NS, Segment
 from senone.core.user_code import Trust
 from senone.corpora.timit import spelt_as_cntk
 from senone.corpora.transcripts import read_dictionaries, spoken_words
@@ -27,7 +27,9 @@ from senone.formats.label_file import Labels
 from senone.formats.recording import as_recording, read_recording
 from senone.formats.timed_labels import Interval, TimedLabels
 from senone.pipeline.decoding.transcripts import Transcript, as_listed
+from senone.pipeline.systems.network import NetworkModel
 from senone.pipeline.systems.system import PHONES, WORDS, System
+from senone.reader.arrays import checked_frames
 from senone.reader.dataset import Dataset
 from senone.reader.feature_source import ArrayFeatures
 from senone.runtime import devices
@@ -43,6 +45,12 @@ _FILES_AT_ONCE, _FRAMES_AT_ONCE = 64, 100_000
 _ATR_SUFFIX = ".ad"  # headerless and big-endian
 
 Recording = StrPath | ArrayLike
+
+
+class _Heard(NamedTuple):
+    dataset: Dataset
+    seconds: float
+    recording: Audio | None
 
 
 class _Scored(NamedTuple):
@@ -65,12 +73,17 @@ def load(run: StrPath, *, device: str = "auto", trust: Trust = ()) -> "Recognize
     with devices.using(chosen):
         devices.start(chosen)
         system, file = System.load(run, trust), model_file(run)
-    if not system.front_ends:
-        raise InputError(file, "has no front end and no decoder: only the final model of a `senone run` does")
+    if not (system.front_ends or system.decoders):
+        raise InputError(
+            file,
+            "has no front end and no decoder, as after `senone train` or in a checkpoint; "
+            "`senone decode` and `senone write` run it on features",
+        )
     if not system.decoders:
         raise InputError(file, "has no decoder, because its first output is not phones")
-    if labelled := [name for name in system.acoustic.inputs if name not in system.front_ends]:
-        raise InputError(file, f"takes the labels {labelled[0]} as an input, which audio alone cannot give")
+    given = system.front_ends or system.acoustic.inputs[:1]
+    if labelled := [name for name in system.acoustic.inputs if name not in given]:
+        raise InputError(file, f"takes {labelled[0]} as an input too, which a recording alone cannot give")
     return Recognizer(system, chosen)
 
 
@@ -78,13 +91,14 @@ class Recognizer:
     """A recogniser turns recordings into timed phones, with a finished run's system. `senone.load` makes one.
 
     A recording is a file or, with its `rate` in Hz, an array of `[samples]` or `[samples, channels]`.
+    For a model that learnt from a caller's own features, it is a `[frames, dim]` array of those.
     """
 
     def __init__(self, system: System, device: Device = Device.AUTO) -> None:
-        assert system.units and system.sample_rate
+        assert system.units
         self._system, self._units, self._device = system, system.units, device
-        self.sample_rate = system.sample_rate
-        """Recordings are converted to this rate, which is that of the training corpus."""
+        self.sample_rate = system.sample_rate or 0
+        """Recordings are converted to this rate, the training corpus's. A model of features has 0."""
         self._low_rates: set[int] = set()
 
     @property
@@ -134,19 +148,16 @@ class Recognizer:
             names = [segment.name for segment in spelt_as_cntk(segments)]
         with _blaming(audio), devices.using(self._device):
             spoken = Transcript(names, dictionary, self._units)
-            recording = self._read(audio, rate, MAX_ALIGNED_SECONDS)
-            scores = self._system.acoustic.scores(self._dataset(recording))[0]
-            phones, words = map(
-                _intervals, spoken.timed(scores, self._system.period_100ns, long_pauses(recording))
-            )
-        return TimedLabels(
-            len(recording.samples) / recording.rate, phones, None if dictionary is None else words
-        )
+            heard = self._heard(audio, rate, MAX_ALIGNED_SECONDS)
+            scores = self._system.acoustic.scores(heard.dataset)[0]
+            pauses = long_pauses(heard.recording) if heard.recording else []
+            phones, words = map(_intervals, spoken.timed(scores, self._system.period_100ns, pauses))
+        return TimedLabels(heard.seconds, phones, None if dictionary is None else words)
 
     def features(self, audio: Recording, rate: int | None = None) -> dict[str, np.ndarray]:
         """Give each input stream's [frames, dim] features, as the exported network takes them."""
         with _blaming(audio):
-            return self._features(self._read(audio, rate, MAX_RECOGNIZED_SECONDS))
+            return {name: each.read(0) for name, each in self._heard(audio, rate).dataset.features.items()}
 
     def scores(self, audio: Recording, rate: int | None = None) -> np.ndarray:
         """Give what is decoded: `[steps, labels]` log likelihoods, scaled for a hybrid, or CTC's logits."""
@@ -156,8 +167,7 @@ class Recognizer:
     def posteriors(self, audio: Recording, rate: int | None = None) -> np.ndarray:
         """Give `[steps, labels]` log posteriors. For HMMs, all states are equally likely beforehand."""
         with _blaming(audio), devices.using(self._device):
-            recording = self._read(audio, rate, MAX_RECOGNIZED_SECONDS)
-            return self._system.acoustic.log_posteriors(self._dataset(recording))[0]
+            return self._system.acoustic.log_posteriors(self._heard(audio, rate).dataset)[0]
 
     def _levels(self, words: bool) -> list[str]:
         if words and WORDS not in self._system.decoders:
@@ -188,16 +198,37 @@ class Recognizer:
         system = self._system
         return {name: speech_features(system.front_ends[name], recording) for name in system.acoustic.inputs}
 
-    def _dataset(self, recording: Audio) -> Dataset:
+    def _own_frames(self, values: Recording, rate: int | None) -> np.ndarray:
+        acoustic = self._system.acoustic
+        assert isinstance(acoustic, NetworkModel)
+        stream = acoustic.model.task.streams[acoustic.inputs[0]]
+        width = stream.dim // (sum(stream.context) + 1)
+        if not (isinstance(values, str | os.PathLike) or rate):
+            frames = checked_frames("it", values)
+            if frames.shape[1] == width:
+                return frames
+        raise SenoneError(
+            f"the model learnt from features and has no front end, so it takes a [frames, {width}] array "
+            "in Python, or lists of features in `senone decode` and `senone write`"
+        )
+
+    def _heard(
+        self, audio: Recording, rate: int | None, max_seconds: float = MAX_RECOGNIZED_SECONDS
+    ) -> _Heard:
         """Each recording is a set of its own, so that its result depends on no other."""
-        streams = self._features(recording).items()
-        return Dataset({name: ArrayFeatures([frames], ["recording"]) for name, frames in streams}, {})
+        if self._system.front_ends:
+            recording = self._read(audio, rate, max_seconds)
+            streams, seconds = self._features(recording), len(recording.samples) / recording.rate
+        else:
+            recording, frames = None, self._own_frames(audio, rate)
+            streams, seconds = {self._system.acoustic.inputs[0]: frames}, len(frames) * FRAME_100NS / 1e7
+        sources = {name: ArrayFeatures([each], ["recording"]) for name, each in streams.items()}
+        return _Heard(Dataset(dict(sources), {}), seconds, recording)
 
     def _scored(self, audio: Recording, rate: int | None) -> _Scored:
-        recording = self._read(audio, rate, MAX_RECOGNIZED_SECONDS)
+        heard = self._heard(audio, rate)
         with devices.using(self._device):
-            scores = self._system.acoustic.scores(self._dataset(recording))[0]
-        return _Scored(len(recording.samples) / recording.rate, scores)
+            return _Scored(heard.seconds, self._system.acoustic.scores(heard.dataset)[0])
 
     def _groups(self, paths: Iterable[StrPath]) -> Iterator[list[tuple[StrPath, _Scored | SenoneError]]]:
         """Yield as many files as are worth searching side by side."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from senone.core.files import StrPath
 from senone.core.plain import from_plain, to_plain
 from senone.core.progress import Progress
+from senone.core.segment import FRAME_100NS
 from senone.core.user_code import Trust
 from senone.corpora.corpus import Corpus
 from senone.features.front_end import FrontEnd
@@ -39,7 +40,9 @@ class System:
 
     @property
     def period_100ns(self) -> int:
-        """This is the time from one row of scores to the next, for a system with front ends."""
+        """This is the time from one row of scores to the next. A caller's own frames are 10 ms apart."""
+        if not self.front_ends:
+            return FRAME_100NS * self.acoustic.frame_stride
         front_end = self.front_ends[self.acoustic.inputs[0]]
         return front_end.true_period_100ns(self.sample_rate or 0) * self.acoustic.frame_stride
 
