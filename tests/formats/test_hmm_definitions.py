@@ -31,7 +31,7 @@ TIED = """~o <VecSize> 2 <USER>
 
 
 def text_of(hmms):
-    return HmmWriter(hmms).text(hmms.macros)
+    return HmmWriter(hmms).encode(hmms.macros).decode()
 
 
 @pytest.mark.parametrize("name", ["discrete/herest/V", "gauss/hinit_2mix/V", "flat/mix5/models.mmf"])

@@ -1,16 +1,18 @@
-"""Reading HTK's text HMM definitions, with macros, and lists of models."""
+"""Reading HTK's HMM definitions, text or binary, and lists of models."""
 
-import re
+import math
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from senone.core.errors import Faults, InputError, SenoneError
 from senone.core.files import StrPath, numbered_lines
 from senone.formats.hmm_set import (
-    DPROB_ZERO,
     MAX_COMPONENTS,
     MAX_STATES,
     MAX_WIDTH,
@@ -25,14 +27,12 @@ from senone.formats.hmm_set import (
     Values,
     variance_floor_name,
 )
-from senone.formats.hmm_tokens import Items
+from senone.formats.hmm_tokens import LARGEST, Items
 from senone.formats.htk_strings import split_strings
 from senone.formats.parameter_kind import BASES, DISCRETE, ParameterKind
 
-Part = TypeVar("Part", bound=Shared)
-
 _SUM_TOLERANCE = 0.01
-_DPROB_RUN = re.compile(r"(\d{1,5})(?:\*(\d{1,5}))?", re.ASCII)
+_LEAST_VARIANCE = 1e-30
 
 
 def read_model_list(path: StrPath) -> dict[str, tuple[str, int]]:
@@ -40,7 +40,7 @@ def read_model_list(path: StrPath) -> dict[str, tuple[str, int]]:
     entries: dict[str, tuple[str, int]] = {}
     with Faults() as faults:
         for number, line in numbered_lines(path):
-            with faults.caught():
+            try:
                 names = split_strings(line, path, number)
                 if len(names) > 2:
                     raise InputError(
@@ -49,6 +49,8 @@ def read_model_list(path: StrPath) -> dict[str, tuple[str, int]]:
                 if names[0] in entries:
                     raise InputError(path, f"{names[0]!r} is also on line {entries[names[0]][1]}", number)
                 entries[names[0]] = names[-1], number
+            except InputError as error:
+                faults.add(error)
     if not entries:
         raise InputError(path, "the model list is empty")
     return entries
@@ -65,12 +67,13 @@ def read_hmm_set(
     models = {} if model_list else reader.models_among(list(reader.macros))
     with Faults() as faults:
         for logical, (physical, line) in read_model_list(model_list).items() if model_list else ():
-            path = Path(directory, f"{physical}.{extension}" if extension else physical)
-            if ("h", physical) not in reader.macros and not path.is_file():
+            if model := reader.macros.get(("h", physical)):
+                models[logical] = cast(Model, model)
+            elif (path := Path(directory, f"{physical}.{extension}" if extension else physical)).is_file():
+                models[logical] = reader.model_named(physical, path)
+            else:
                 cause = f"the model {physical!r} is in no macro file (-H), and there is no file {path}"
                 faults.add(InputError(str(model_list), cause, line))
-            else:
-                models[logical] = reader.model_named(physical, path)
     if not models:
         raise SenoneError(f"no model (~h) is defined in {', '.join(map(str, macro_files))}")
     return reader.finish(models)
@@ -91,13 +94,15 @@ class _Reader:
         self._dim = 0
         self._code_counts: list[int] | None = None
         """Of each stream of the first state read; 0 for Gaussians."""
+        self._unchecked: dict[str, dict[int, NDArray[np.float64]]] = defaultdict(dict)
+        """The vectors of this file, by keyword and place."""
         self._bodies: dict[str, Callable[[], Shared]] = {
             "h": self._model,
             "s": self._state,
             "m": self._gaussian,
-            "u": lambda: Values(self._items.sized("<MEAN>", MAX_WIDTH)),
-            "v": self._variance,
-            "w": lambda: Values(self._items.sized("<SWEIGHTS>", MAX_WIDTH)),
+            "u": partial(self._vector, "<MEAN>"),
+            "v": partial(self._vector, "<VARIANCE>"),
+            "w": partial(self._vector, "<SWEIGHTS>"),
             "t": self._transitions,
         }
         for path in macro_files:
@@ -126,46 +131,50 @@ class _Reader:
     def _read(self, path: StrPath, model_name: str, rename: bool = False) -> None:
         self._items = items = Items(path)
         names = self._files.setdefault(str(path), [])
-        if not items.next.head:
+        if not items.head:
             raise InputError(path, "the model file is empty")
-        rename = rename and items.count("<BEGINHMM>") == 1
-        while head := items.next.head:
-            if head == "~o":
-                items.numbers(head, 0)
-                self._options()
-                continue
-            if head != "<BEGINHMM>" and head[1:] not in self._bodies:
-                raise items.fault(
-                    f"expected a macro (~o ~{' ~'.join(self._bodies)}), found {head}", items.next
-                )
-            item, name = items.next, ("h", model_name)
-            if head != "<BEGINHMM>":
-                items.numbers(head, 0)
-                name = name if rename and head == "~h" else (head[1], item.name)
-            if name in self.macros:
-                raise items.fault(f'~{name[0]} "{name[1]}" is defined twice', item)
-            self.macros[name] = self._bodies[name[0]]()
-            names.append(name)
+        rename = rename and items.count_models() == 1
+        with np.errstate(invalid="ignore"):  # damaged bytes may be NaN, which is reported below
+            while head := items.head:
+                if head == "~o":
+                    items.skip(head)
+                    self._options()
+                    continue
+                if head != "<BEGINHMM>" and head[1:] not in self._bodies:
+                    cause = f"expected a macro (~o ~{' ~'.join(self._bodies)}), found {head}"
+                    raise items.fault(cause, items.place)
+                place, name = items.place, ("h", model_name)
+                if head != "<BEGINHMM>":
+                    written = items.name(head)
+                    name = name if rename and head == "~h" else (head[1], written)
+                if name in self.macros:
+                    raise items.fault(f'~{name[0]} "{name[1]}" is defined twice', place)
+                self.macros[name] = self._bodies[name[0]]()
+                names.append(name)
+        self._check_vectors()
 
     def _options(self) -> None:
         items = self._items
         while True:
-            head = items.next.head
+            head = items.head
+            if head in ("<NUMSTATES>", "<STATE>"):
+                return
             if head == "<VECSIZE>":
-                dim = items.whole(items.numbers(head, 1)[0], 1, MAX_WIDTH)
+                dim = items.whole(head, 1, MAX_WIDTH)
                 self._agree(dim, self._dim or sum(self._widths))
                 self._dim = dim
             elif head == "<STREAMINFO>":
-                widths = tuple(items.whole(width, 1, MAX_WIDTH) for width in items.sized(head, MAX_WIDTH))
+                sizes = items.sized(head, dtype=np.dtype(">i2")).tolist()
+                widths = tuple(items.checked(width, 1, MAX_WIDTH) for width in sizes)
                 self._agree(widths, self._widths)
                 self._agree(sum(widths), self._dim)
                 self._widths = widths
             elif head in ("<DIAGC>", "<NULLD>"):
-                items.numbers(head, 0)
+                items.skip(head)
             elif head == "<HMMSETID>":
-                items.take(head)
+                items.skip_with_word()
             elif head[1:-1].split("_")[0] in BASES:
-                items.numbers(head, 0)
+                items.skip(head)
                 try:
                     kind = ParameterKind.parse(head[1:-1]).without("CK")
                 except SenoneError as error:
@@ -177,130 +186,142 @@ class _Reader:
 
     def _agree(self, value: object, earlier: object) -> None:
         if earlier and value != earlier:
-            raise self._items.fault(f"{self._items.last.head} gives {value}, but earlier options {earlier}")
+            raise self._items.fault(f"{self._items.last_head} gives {value}, but earlier options {earlier}")
 
-    def _part(self, letter: str, kind: type[Part]) -> Part:
-        """A reference to a macro, or a body."""
-        if self._items.next.head != f"~{letter}":
-            return cast(Part, self._bodies[letter]())
-        name = self._items.next.name
-        self._items.numbers(f"~{letter}", 0)
-        if not isinstance(part := self.macros.get((letter, name)), kind):
+    def _part(self, head: str) -> Any:
+        """Read a reference to a macro such as `~s`, or else a body of that kind."""
+        if self._items.head != head:
+            return self._bodies[head[1]]()
+        name = self._items.name(head)
+        if (part := self.macros.get((head[1], name))) is None:
             raise self._items.fault(
-                f'~{letter} "{name}" is not defined before it is used; is a -H file missing?'
+                f'{head} "{name}" is not defined before it is used; is a -H file missing?'
             )
         return part
 
     def _model(self) -> Model:
         items = self._items
-        items.numbers("<BEGINHMM>", 0)
+        items.skip("<BEGINHMM>")
         self._options()
-        size = items.whole(items.numbers("<NUMSTATES>", 1)[0], 3, MAX_STATES)
+        size = items.whole("<NUMSTATES>", 3, MAX_STATES)
         self._options()
         states: dict[int, State] = {}
         while len(states) < size - 2:
-            number = items.whole(items.numbers("<STATE>", 1)[0], 2, size - 1)
+            number = items.whole("<STATE>", 2, size - 1)
             if number in states:
                 raise items.fault(f"state {number} is defined twice")
-            states[number] = self._part("s", State)
-        transitions = self._part("t", Values)
+            states[number] = self._part("~s")
+        transitions = self._part("~t")
         if len(transitions.array) != size:
             raise items.fault(f"the model has {size} states, but its transitions {len(transitions.array)}")
-        items.numbers("<ENDHMM>", 0)
-        return Model([states[number] for number in sorted(states)], transitions)
+        items.skip("<ENDHMM>")
+        return Model([states[number] for number in range(2, size)], transitions)
 
     def _state(self) -> State:
-        items, first = self._items, self._items.last
+        items, first = self._items, self._items.last_place
         if self._kind is None or not (self._widths or self._dim):
             raise items.fault(
                 "the kind and size of the data must come first, as in ~o <VecSize> 39 <MFCC_E_D_A>"
             )
         self._widths = self._widths or (self._dim,)
-        count, sizes, weights = len(self._widths), [1] * len(self._widths), None
-        if items.next.head == "<NUMMIXES>":
-            sizes = [items.whole(size, 1, MAX_COMPONENTS) for size in items.numbers("<NUMMIXES>", count)]
-        if items.next.head in ("<SWEIGHTS>", "~w"):
-            weights = self._part("w", Values)
+        count, weights = len(self._widths), None
+        sizes, codes = [1] * count, [0] * count
+        if items.head == "<NUMMIXES>":
+            sizes = [
+                items.checked(size, 1, MAX_COMPONENTS) for size in items.numbers(items.head, "h" * count)
+            ]
+        if items.head in ("<SWEIGHTS>", "~w"):
+            weights = self._part("~w")
             if len(weights.array) != count or weights.array.min() < 0:
                 raise items.fault(f"expected {count} stream weights, none of them negative")
-        streams: dict[int, Mixture | Discrete] = {}
-        while len(streams) < count:
-            stream = len(streams)
-            if items.next.head == "<STREAM>":
-                stream = items.whole(items.numbers("<STREAM>", 1)[0], 1, count) - 1
-            if stream in streams:
+        streams: list[Any] = [None] * count
+        for stream in range(count):
+            if items.head == "<STREAM>":
+                stream = items.whole("<STREAM>", 1, count) - 1
+            if streams[stream]:
                 raise items.fault(f"stream {stream + 1} is defined twice")
-            is_discrete = items.next.head == "<DPROB>"
-            streams[stream] = (
-                self._discrete(sizes[stream]) if is_discrete else self._mixture(stream, sizes[stream])
-            )
-        codes = [size * isinstance(streams[stream], Discrete) for stream, size in enumerate(sizes)]
-        self._code_counts = self._code_counts or codes
-        if codes != self._code_counts or any(codes) != all(codes):
-            raise items.fault("all streams must be Gaussian, or all discrete with one size for each", first)
-        if any(codes) and self._kind != DISCRETE and not self._kind.has("V"):
-            raise items.fault(
-                f"discrete models need the kind DISCRETE or one with _V, not {self._kind}", first
-            )
-        return State([streams[stream] for stream in range(count)], weights)
+            if items.head == "<DPROB>":
+                streams[stream], codes[stream] = (
+                    Discrete(np.array(items.dprobs(sizes[stream]))),
+                    sizes[stream],
+                )
+            else:
+                streams[stream] = self._mixture(stream, sizes[stream])
+        if codes != self._code_counts:
+            self._note_codes(codes, self._kind, first)
+        return State(streams, weights)
 
-    def _discrete(self, size: int) -> Discrete:
-        dprobs: list[int] = []
-        for word in re.sub(r"\s*\*\s*", "*", self._items.take("<DPROB>").rest).split():
-            run = _DPROB_RUN.fullmatch(word)
-            if not run or int(run[1]) > DPROB_ZERO:
-                raise self._items.fault(f"expected a number from 0 to {DPROB_ZERO}, found {word[:30]!r}")
-            dprobs += [int(run[1])] * int(run[2] or 1)
-            if len(dprobs) > size:
-                break
-        if len(dprobs) != size:
-            found = "more" if len(dprobs) > size else len(dprobs)
-            raise self._items.fault(f"<NUMMIXES> says {size} codes, but <DPROB> has {found}")
-        return Discrete(np.array(dprobs))
+    def _note_codes(self, codes: list[int], kind: ParameterKind, place: int) -> None:
+        if self._code_counts or any(codes) != all(codes):
+            cause = "all streams must be Gaussian, or all discrete with one size for each"
+            raise self._items.fault(cause, place)
+        if any(codes) and kind != DISCRETE and not kind.has("V"):
+            raise self._items.fault(
+                f"discrete models need the kind DISCRETE or one with _V, not {kind}", place
+            )
+        self._code_counts = codes
 
     def _mixture(self, stream: int, size: int) -> Mixture:
-        items, first = self._items, self._items.next
-        mixture = Mixture(np.zeros(size), [None] * size)
-        if size == 1 and items.next.head != "<MIXTURE>":
-            return Mixture(np.ones(1), [self._gaussian_of(stream)])
-        while items.next.head == "<MIXTURE>" or items.next is first:
-            number, weight = items.numbers("<MIXTURE>", 2)
-            index = items.whole(number, 1, size) - 1
-            if mixture.gaussians[index] or weight < 0:
+        items, first = self._items, self._items.place
+        if size == 1 and items.head != "<MIXTURE>":
+            return Mixture(np.array([1.0]), [self._gaussian_of(stream)])
+        weights, gaussians = [0.0] * size, list[Gaussian | None]([None] * size)
+        while items.head == "<MIXTURE>" or items.place == first:
+            number, weight = items.numbers("<MIXTURE>", "hf")
+            index = items.checked(number, 1, size) - 1
+            if gaussians[index] or weight < 0:
                 raise items.fault(f"component {index + 1} is defined twice, or has a negative weight")
-            mixture.weights[index], mixture.gaussians[index] = weight, self._gaussian_of(stream)
-        if abs(mixture.weights.sum() - 1) > _SUM_TOLERANCE:
-            raise items.fault(f"the mixture's weights add up to {mixture.weights.sum():g}, not 1", first)
-        return mixture
+            weights[index], gaussians[index] = weight, self._gaussian_of(stream)
+        if abs(sum(weights) - 1) > _SUM_TOLERANCE:
+            raise items.fault(f"the mixture's weights add up to {sum(weights):g}, not 1", first)
+        return Mixture(np.array(weights), gaussians)
 
     def _gaussian_of(self, stream: int) -> Gaussian:
-        first, gaussian = self._items.next, self._part("m", Gaussian)
+        first, gaussian = self._items.place, self._part("~m")
         if (size := len(gaussian.mean.array)) != self._widths[stream]:
             cause = f"the mean has {size} values, but stream {stream + 1} is {self._widths[stream]} wide"
             raise self._items.fault(cause, first)
-        return gaussian
+        return cast(Gaussian, gaussian)
 
     def _gaussian(self) -> Gaussian:
-        mean, variance = self._part("u", Values), self._part("v", Values)
+        mean, variance = self._part("~u"), self._part("~v")
         if len(mean.array) != len(variance.array):
             raise self._items.fault(f"{len(variance.array)} variances follow {len(mean.array)} means")
-        if self._items.next.head == "<GCONST>":
-            self._items.numbers("<GCONST>", 1)
+        if self._items.head == "<GCONST>":
+            self._items.numbers("<GCONST>", "f")
         return Gaussian(mean, variance)
 
-    def _variance(self) -> Values:
-        variance = self._items.sized("<VARIANCE>", MAX_WIDTH)
-        if variance.min() < 1e-30:
-            raise self._items.fault(
-                f"variance {variance.argmin() + 1} is {variance.min():g}; it must be above 0"
-            )
-        return Values(variance)
+    def _vector(self, head: str) -> Values:
+        vector = self._unchecked[head][self._items.last_place] = self._items.sized(head)
+        return Values(vector)
+
+    def _check_vectors(self) -> None:
+        """Check a file's vectors together, which costs far less than checking each."""
+        for head, vectors in self._unchecked.items():
+            least = _LEAST_VARIANCE if head == "<VARIANCE>" else -LARGEST
+            if _usable(np.concatenate(list(vectors.values())), least).all():
+                continue
+            place, vector = next(each for each in vectors.items() if not _usable(each[1], least).all())
+            index = _usable(vector, least).argmin()
+            if abs(vector[index]) < LARGEST:
+                raise self._items.fault(
+                    f"variance {index + 1} is {vector[index]:g}; it must be above 0", place
+                )
+            raise self._items.fault(f"expected a finite number after {head}, found {vector[index]:g}", place)
+        self._unchecked.clear()
 
     def _transitions(self) -> Values:
-        matrix = self._items.sized("<TRANSP>", MAX_STATES, axes=2)
-        if matrix.min() < 0 or matrix[:, 0].any() or matrix[-1].any():
-            raise self._items.fault("transitions cannot be negative, enter the first state or leave the last")
+        values = self._items.sized("<TRANSP>", MAX_STATES, axes=2)
+        matrix = values.reshape(math.isqrt(len(values)), -1)
+        if not _usable(matrix, 0).all() or matrix[:, 0].any() or matrix[-1].any():
+            raise self._items.fault(
+                "transitions must be probabilities, and cannot enter the first state or leave the last"
+            )
         for row, total in enumerate(matrix[:-1].sum(axis=1).tolist(), 1):
             if abs(total - 1) > _SUM_TOLERANCE:
                 raise self._items.fault(f"row {row} of the transitions adds up to {total:g}, not 1")
         return Values(matrix)
+
+
+def _usable(values: NDArray[np.float64], least: float) -> NDArray[np.bool_]:
+    return (values >= least) & (values < LARGEST)

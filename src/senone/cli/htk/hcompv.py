@@ -7,6 +7,7 @@ from senone.cli.htk.data_flags import SOURCE_FORMAT
 from senone.cli.htk.label_flags import LABEL_INPUT_FLAGS, SEGMENT_LABEL
 from senone.cli.htk.model_data import load_segments
 from senone.cli.htk.model_flags import (
+    BINARY,
     MACRO_FILES,
     OUTPUT_DIRECTORY,
     OUTPUT_NAME,
@@ -26,7 +27,15 @@ COMMAND_LINE = CommandLine(
         Flag("-f", "floor_scale", "also write vFloors: this times the global variance", float),
         Flag("-m", "means", "set the means too"),
         Flag("-v", "variance_floor", "variance floor", float, default=0.0),
-        *(SEGMENT_LABEL, MACRO_FILES, OUTPUT_DIRECTORY, OUTPUT_NAME, SOURCE_FORMAT, *LABEL_INPUT_FLAGS),
+        *(
+            SEGMENT_LABEL,
+            MACRO_FILES,
+            BINARY,
+            OUTPUT_DIRECTORY,
+            OUTPUT_NAME,
+            SOURCE_FORMAT,
+            *LABEL_INPUT_FLAGS,
+        ),
     ),
     operands=("model",),
     files="data ...",

@@ -10,6 +10,7 @@ from senone.cli.htk.data_flags import SOURCE_FORMAT
 from senone.cli.htk.label_flags import LABEL_INPUT_FLAGS
 from senone.cli.htk.model_data import load_data, load_transcripts
 from senone.cli.htk.model_flags import (
+    BINARY,
     MODEL_SET_FLAGS,
     OUTPUT_DIRECTORY,
     OUTPUT_EXTENSION,
@@ -34,7 +35,7 @@ COMMAND_LINE = CommandLine(
         Flag("-s", "statistics", "write each model's count and state occupancies to this file", str),
         Flag("-t", "beam", "accepted for HTK's scripts; the pass is exact", float, optional=(float, float)),
         *update_flags(variance_floor=0.0),
-        *(*MODEL_SET_FLAGS, OUTPUT_DIRECTORY, OUTPUT_EXTENSION, SOURCE_FORMAT, *LABEL_INPUT_FLAGS),
+        *(*MODEL_SET_FLAGS, BINARY, OUTPUT_DIRECTORY, OUTPUT_EXTENSION, SOURCE_FORMAT, *LABEL_INPUT_FLAGS),
     ),
     operands=("model_list",),
     files="data ...",

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 
 from senone.cli.htk.command_line import CommandLine, Flag
 from senone.cli.htk.model_flags import (
+    BINARY,
     MODEL_SET_FLAGS,
     OUTPUT_DIRECTORY,
     OUTPUT_EXTENSION,
     load_model_set,
     output_path,
     save_model_set,
+    saves_binary,
 )
 from senone.core.errors import InputError
 from senone.formats.hmm_edits import read_edit_script
@@ -21,7 +23,7 @@ COMMAND_LINE = CommandLine(
     "split mixture components, or gather models into one file",
     (
         Flag("-w", "single_file", "write all models and macros to this one file", str),
-        *(*MODEL_SET_FLAGS, OUTPUT_DIRECTORY, OUTPUT_EXTENSION),
+        *(*MODEL_SET_FLAGS, BINARY, OUTPUT_DIRECTORY, OUTPUT_EXTENSION),
     ),
     operands=("script", "model_list"),
 )
@@ -37,6 +39,6 @@ def main(arguments: Sequence[str]) -> None:
         if given.trace:
             print(f"MU {'+' * command.is_increment}{command.components}: {len(mixtures)} mixtures")
     if given.single_file:
-        write_hmm_set(output_path(given, given.single_file), hmms)
+        write_hmm_set(output_path(given, given.single_file), hmms, binary=saves_binary(given))
     else:
         save_model_set(given, hmms)

@@ -7,6 +7,7 @@ from senone.cli.htk.data_flags import SOURCE_FORMAT
 from senone.cli.htk.label_flags import LABEL_INPUT_FLAGS, SEGMENT_LABEL
 from senone.cli.htk.model_data import ROUND_FLAGS, load_segments
 from senone.cli.htk.model_flags import (
+    BINARY,
     MACRO_FILES,
     OUTPUT_DIRECTORY,
     OUTPUT_NAME,
@@ -24,7 +25,7 @@ COMMAND_LINE = CommandLine(
     (
         Flag("-n", "keep_parameters", "start from the model as it is, without uniform segmentation"),
         *(SEGMENT_LABEL, *ROUND_FLAGS, *update_flags(variance_floor=0.01)),
-        *(MACRO_FILES, OUTPUT_DIRECTORY, OUTPUT_NAME, SOURCE_FORMAT, *LABEL_INPUT_FLAGS),
+        *(MACRO_FILES, BINARY, OUTPUT_DIRECTORY, OUTPUT_NAME, SOURCE_FORMAT, *LABEL_INPUT_FLAGS),
     ),
     operands=("model",),
     files="data ...",

@@ -7,6 +7,7 @@ from senone.cli.htk.data_flags import SOURCE_FORMAT
 from senone.cli.htk.label_flags import LABEL_INPUT_FLAGS, SEGMENT_LABEL
 from senone.cli.htk.model_data import ROUND_FLAGS, load_segments
 from senone.cli.htk.model_flags import (
+    BINARY,
     MACRO_FILES,
     OUTPUT_DIRECTORY,
     save_single_model,
@@ -23,7 +24,7 @@ COMMAND_LINE = CommandLine(
     (
         Flag("-t", "keep_short", "also try segments with fewer frames than the model has states"),
         *(SEGMENT_LABEL, *ROUND_FLAGS, *update_flags(variance_floor=0.0)),
-        *(MACRO_FILES, OUTPUT_DIRECTORY, SOURCE_FORMAT, *LABEL_INPUT_FLAGS),
+        *(MACRO_FILES, BINARY, OUTPUT_DIRECTORY, SOURCE_FORMAT, *LABEL_INPUT_FLAGS),
     ),
     operands=("model",),
     files="data ...",

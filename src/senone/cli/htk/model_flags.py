@@ -6,7 +6,7 @@ from pathlib import Path
 
 from senone.cli.htk.command_line import Arguments, Flag
 from senone.core.errors import SenoneError
-from senone.core.files import StrPath, write_text
+from senone.core.files import StrPath, replacing
 from senone.core.inputs import FileKind, plan_output
 from senone.formats.hmm_reader import read_hmm_set
 from senone.formats.hmm_set import MIN_WEIGHT, HmmSet, MacroName
@@ -17,6 +17,7 @@ MACRO_FILES = Flag("-H", "macro_files", "load this file of models and macros", s
 OUTPUT_DIRECTORY = Flag(
     "-M", "model_output", "directory for the models; without it, -H files are replaced", str
 )
+BINARY = Flag("-B", "binary", "write the models in binary")
 OUTPUT_NAME = Flag("-o", "output_name", "name of the new model, if not the old one's", str)
 OUTPUT_EXTENSION = Flag("-o", "output_extension", "extension of the new model files", str)
 MODEL_SET_FLAGS = (
@@ -54,6 +55,10 @@ def output_path(given: Arguments, path: StrPath) -> Path:
     return Path(given.model_output, Path(path).name) if given.model_output else Path(path)
 
 
+def saves_binary(given: Arguments) -> bool:
+    return bool(given.binary or given.config.get("SAVEBINARY", bool, False))
+
+
 def save_model_set(given: Arguments, hmms: HmmSet) -> None:
     """Files keep their names, but models that had a file each are gathered, unless KEEPDISTINCT is set."""
     files: list[tuple[StrPath, list[MacroName]]] = []
@@ -89,11 +94,12 @@ def save_single_model(given: Arguments, hmms: HmmSet) -> None:
 
 
 def _write(given: Arguments, hmms: HmmSet, files: Sequence[tuple[StrPath, list[MacroName]]]) -> None:
-    writer, texts = HmmWriter(hmms), dict[Path, str]()
+    writer, contents = HmmWriter(hmms, saves_binary(given)), dict[Path, bytes]()
     for path, macros in files:
-        if (target := output_path(given, path)) in texts:
+        if (target := output_path(given, path)) in contents:
             raise SenoneError(f"two model files have one name, so they cannot both be written to {target}")
-        texts[target] = writer.text(macros)
+        contents[target] = writer.encode(macros)
         plan_output(target, FileKind.MODELS)
-    for target, text in texts.items():
-        write_text(target, text)
+    for target, data in contents.items():
+        with replacing(target) as file:
+            file.write(data)
