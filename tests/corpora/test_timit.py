@@ -180,3 +180,21 @@ def test_all_faults_come_in_one_pass(few):
     write(few / "timit/train/dr1/fdaw0/sx37.phn", "0 800 zz")
     with pytest.raises(SenoneError, match="3 faults"):
         load(few, partial=True)
+
+
+@pytest.mark.parametrize(("size", "schwa"), [(48, "ax"), (39, "ah")])
+def test_phones_are_folded_for_training_and_the_references_are_kept(whole, standard, size, schwa):
+    corpus = load(whole, phone_set=size)
+    assert (len(corpus.phones), corpus.is_standard_timit) == (size, True)
+    first = corpus.train[0]
+    assert [segment[:3] for segment in first.segments] == [
+        ("sil", 0, 320 * 625),
+        (schwa, 320 * 625, 480 * 625),
+        ("sil", 480 * 625, 790 * 625),  # with the time of the deleted q
+    ]
+    assert first.own_segments == standard.train[0].segments
+
+
+def test_another_phone_set_is_refused(few):
+    with pytest.raises(SenoneError, match="phoneSet is 61, 48 or 39, not 40"):
+        load(few, phone_set=40)

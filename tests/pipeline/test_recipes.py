@@ -4,14 +4,17 @@ import re
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from senone import load
 from senone.cli.console import ConsoleProgress
 from senone.cli.display import show_comparison
 from senone.cli.jobs import read_experiment
 from senone.core.errors import SenoneError
 from senone.core.progress import SILENT
 from senone.corpora.load import load_corpus
+from senone.pipeline.report import compare_runs, read_runs
 from senone.pipeline.runs.published import compare, published_curve
 from senone.pipeline.stages.data import prepare
 from tests.support.commands import fails, metrics, results, senone
@@ -167,3 +170,25 @@ def test_published_figures_stand_beside_ours(capsys):
     assert "1 2.5000 2.5117 -0.0117 0.6000 0.6650 -0.0650 2 " in shown
     assert "1.6000 1.6352 -0.0352" in shown
     assert "some source" in shown
+
+
+def test_folded_phones_are_learnt_and_scored_against_timits_own(tones, tmp_path, capsys):
+    line = ["run", *tones("timit"), "model.layerSizes=16", "alignment=split", *QUICK_FRAMES]
+    for size in (61, 48):
+        senone(*line, f"corpus.phoneSet={size}", f"out={tmp_path / str(size)}")
+    whole, folded = tmp_path / "61", tmp_path / "48"
+    assert (folded / "test.references.mlf").read_text() == (whole / "test.references.mlf").read_text()
+    assert results(folded)["test"]["n"] == results(whole)["test"]["n"]
+    assert results(folded)["test"]["per"] < MOST_ERRORS
+    assert compare_runs(read_runs([whole, folded])).rows[1].gap
+    recognizer = load(folded)
+    assert len(recognizer.labels) == 48 * 3
+    aligned = recognizer.align(np.random.default_rng(0).normal(0, 0.01, 16000), "h# q ix m h#", 16000)
+    assert [phone.label for phone in aligned.phones] == ["sil", "ix", "m", "sil"]
+    assert "corpus.phoneSet is 48 there" in fails(capsys, *line, f"out={folded}")
+    assert "set corpus.phoneSet=61" in fails(capsys, *line, "corpus.phoneSet=48", "scoring.protocol=keep-q")
+
+
+def test_the_phone_set_leaves_other_phones_alone(tones):
+    plain, asked = (read_experiment([*tones("folder"), *keys]) for keys in ([], ["corpus.phoneSet=39"]))
+    assert load_corpus(asked.corpus) == load_corpus(plain.corpus)

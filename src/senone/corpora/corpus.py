@@ -28,6 +28,13 @@ class Utterance:
     """TIMIT's dialect region, `dr1` to `dr8`."""
     words: tuple[str, ...] = ()
     """The word transcript, where the phones were looked up in a dictionary."""
+    unfolded: Transcription = ()
+    """These are the corpus's own labels, where `corpus.phoneSet` has folded `segments`."""
+
+    @property
+    def own_segments(self) -> Transcription:
+        """These are the labels that hypotheses are scored against."""
+        return self.unfolded or self.segments
 
     @property
     def seconds(self) -> float:
@@ -60,6 +67,8 @@ class Corpus:
     """What the user should know: what was inferred, left out or is not standard."""
     dictionary: Dictionary = field(default_factory=dict)
     """All pronunciations of the utterances' `words`, where the corpus has word transcripts."""
+    folded_to: int | None = None
+    """This is 48 or 39 where TIMIT's phones have been folded for training."""
     has_format_1_features: bool = False
     """A run that began in format 1 keeps its features, which take no notice of pauses."""
 

@@ -7,7 +7,8 @@ from senone.core.errors import Faults, SenoneError, first_few, gathering
 from senone.core.progress import SILENT, Progress
 from senone.corpora.corpus import UNKNOWN_SPEAKERS, Corpus, phones_of
 from senone.corpora.duplicates import check_audio_apart
-from senone.corpora.settings import CorpusSettings, RootedSettings
+from senone.corpora.phone_sets import folded_corpus
+from senone.corpora.settings import FOLDED_PHONE_SETS, CorpusSettings, RootedSettings
 
 
 def load_corpus(
@@ -25,6 +26,8 @@ def load_corpus(
         corpus = settings.load(progress, faults)
         _check_spellings(corpus, faults)
         check_audio_apart(corpus, progress, faults)
+        if corpus.has_timit_phones and settings.phone_set in FOLDED_PHONE_SETS:
+            corpus = folded_corpus(corpus, settings.phone_set, faults)
     remarks = list(corpus.remarks)
     if unseen := sorted(set(corpus.phones).difference(phones_of(corpus.train))):
         remarks.append(f"These phones never occur in training, so cannot be learnt: {first_few(unseen)}.")

@@ -11,6 +11,7 @@ from senone.core.progress import Progress
 from senone.core.segment import TICKS_PER_SECOND
 from senone.corpora.corpus import Corpus
 
+ALL_TIMIT_PHONES, FOLDED_PHONE_SETS = 61, (48, 39)
 CORPORA = {
     "sample": "senone.corpora.bundled_sample:SampleSettings",
     "timit": "senone.corpora.timit:TimitSettings",
@@ -47,10 +48,14 @@ class CorpusSettings(Choice):
     """Like the next two, this file names an utterance a line, in place of the corpus's own split."""
     dev_list: Path | None = None
     test_list: Path | None = None
+    phone_set: int = ALL_TIMIT_PHONES
+    """TIMIT's phones are trained as these 61, 48 or 39. A corpus with other phones keeps its own."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "name", CorpusName(self.name))
         with Faults() as faults:
+            if self.phone_set not in (ALL_TIMIT_PHONES, *FOLDED_PHONE_SETS):
+                faults.add(SenoneError(f"corpus.phoneSet is 61, 48 or 39, not {self.phone_set}"))
             for cause in self.faults():
                 faults.add(SenoneError(cause))
 

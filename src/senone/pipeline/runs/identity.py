@@ -85,10 +85,12 @@ def corpus_digests(corpus: Corpus) -> Digests:
 
     def digest(utterances: Sequence[Utterance]) -> str:
         rows = [(u.key, audio[u.audio.path], u.rate, u.region, u.words) for u in utterances]
-        labels = [[segment[:3] for segment in utterance.segments] for utterance in utterances]
+        labels = [[segment[:3] for segment in utterance.own_segments] for utterance in utterances]
         return hashlib.sha256(json.dumps([rows, labels]).encode()).hexdigest()[:16]
 
     digests = {split: digest(utterances) for split, utterances in corpus.splits.items()}
+    if corpus.folded_to:
+        digests["corpus.phoneSet"] = str(corpus.folded_to)
     spoken = {word: [(p.models, p.probability) for p in each] for word, each in corpus.dictionary.items()}
     return digests | ({"dictionary": fingerprint(spoken)} if spoken else {})
 

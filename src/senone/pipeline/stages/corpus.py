@@ -36,7 +36,7 @@ def _relabelled(corpus: Corpus, script_name: str) -> Corpus:
     editor = LabelEditor.read(script)
 
     def edited(utterances: tuple[Utterance, ...]) -> tuple[Utterance, ...]:
-        return tuple(replace(each, segments=editor.edit(each.segments)) for each in utterances)
+        return tuple(replace(each, segments=editor.edit(each.segments), unfolded=()) for each in utterances)
 
     corpus = replace(corpus, train=edited(corpus.train), dev=edited(corpus.dev), test=edited(corpus.test))
     if emptied := [utterance.key for utterance in corpus.utterances if not utterance.segments]:
@@ -47,6 +47,7 @@ def _relabelled(corpus: Corpus, script_name: str) -> Corpus:
         corpus,
         phones=classes,
         has_timit_phones=False,
+        folded_to=None,
         is_standard_timit=False,
         remarks=(*corpus.remarks, remark),
     )

@@ -41,8 +41,14 @@ class References:
             return {split: {u.key: labels_of(u) for u in utterances} for split, utterances in sets.items()}
 
         protocol = scoring.protocol_for(corpus.has_timit_phones)
+        if corpus.folded_to and protocol in (Protocol.ALL_61, Protocol.KEEP_Q, Protocol.DROP_ENDS):
+            raise SenoneError(
+                f"scoring.protocol={protocol.value} tells apart phones that corpus.phoneSet="
+                f"{corpus.folded_to} folds or deletes; set corpus.phoneSet=61"
+            )
         protocol.apply(corpus.phones)  # to find out before training that it does not know them
-        labels = {PHONES: held_out(lambda each: each.segments)}
+        is_plain = protocol is Protocol.PLAIN  # which folds nothing, so it must get the phones as trained
+        labels = {PHONES: held_out(lambda each: each.segments if is_plain else each.own_segments)}
         if corpus.dictionary:
             labels[WORDS] = held_out(lambda each: tuple(map(Segment, each.words)))
         origins = {each.key: Origin.entry(each) for each in corpus.dev + corpus.test}

@@ -16,6 +16,8 @@ from senone.core.files import StrPath, naming_faults
 from senone.core.plain import from_plain
 from senone.core.segment import FRAME_100NS, Segment
 from senone.core.user_code import Trust
+from senone.corpora.phone_sets import folded_names
+from senone.corpora.settings import FOLDED_PHONE_SETS
 from senone.corpora.timit import spelt_as_cntk
 from senone.corpora.transcripts import read_dictionaries, spoken_words
 from senone.features.passages import speech_features
@@ -34,6 +36,7 @@ from senone.reader.dataset import Dataset
 from senone.reader.feature_source import ArrayFeatures
 from senone.runtime import devices
 from senone.runtime.settings import Device
+from senone.scoring.protocols import SILENCE, timit_phone_map
 from senone.training.stored_model import model_file
 
 log = logging.getLogger(__name__)
@@ -144,8 +147,8 @@ class Recognizer:
                 dictionary = _dictionary(Path(dictionary).absolute(), Path(dictionary).stat().st_mtime_ns)
         if dictionary is not None:
             names = as_listed(spoken_words(Labels("", segments, ())), dictionary)
-        elif not set(names) <= set(self.phones):  # perhaps as TIMIT's own files spell them
-            names = [segment.name for segment in spelt_as_cntk(segments)]
+        else:
+            names = self._as_trained(names)
         with _blaming(audio), devices.using(self._device):
             spoken = Transcript(names, dictionary, self._units)
             heard = self._heard(audio, rate, MAX_ALIGNED_SECONDS)
@@ -168,6 +171,15 @@ class Recognizer:
         """Give `[steps, labels]` log posteriors. For HMMs, all states are equally likely beforehand."""
         with _blaming(audio), devices.using(self._device):
             return self._system.acoustic.log_posteriors(self._heard(audio, rate).dataset)[0]
+
+    def _as_trained(self, names: Sequence[str]) -> Sequence[str]:
+        """A transcript in TIMIT's own 61 phones is spelt and folded as the model's training set was."""
+        spelt = [segment.name for segment in spelt_as_cntk(tuple(map(Segment, names)))]
+        known, forms = set(self._units.models), [names, spelt]
+        for size in FOLDED_PHONE_SETS:
+            if known <= set(timit_phone_map(size).values()) and SILENCE in known:
+                forms.append(folded_names(names, size))
+        return next((form for form in forms if set(form) <= known), forms[-1])
 
     def _levels(self, words: bool) -> list[str]:
         if words and WORDS not in self._system.decoders:
