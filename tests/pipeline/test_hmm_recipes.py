@@ -1,6 +1,7 @@
 """The Gaussian and discrete recipes, and the alignments that hybrid networks learn, on corpora of tones."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,8 @@ from senone.formats.codebook import read_codebook
 from senone.formats.label_file import entry_labels
 from senone.formats.mlf import read_mlf
 from senone.formats.scp import key_of
+from senone.pipeline.report import compare_runs, read_runs
+from senone.pipeline.report.wording import sheet_of
 from senone.pipeline.systems.system import System
 from tests.support.commands import fails, metrics, results, senone
 from tests.support.corpora import RATE, TONES_HZ, wav_bytes, write, write_tone_corpus
@@ -20,6 +23,7 @@ from tests.support.reference import HTK
 GMM = ["gmm.mixtures=[1,2]", "gmm.passes=2", "gmm.segmentRounds=2"]
 DNN = ["model.layerSizes=32", "SGD.minibatchSize=64", "SGD.learningRatesPerMB=1", "SGD.maxEpochs=3"]
 HYBRID = [*DNN, *(f"alignment.{key}" for key in GMM)]
+CTC = ["recipe=timit/ctc", "model.layerSizes=16", "SGD.learningRatesPerSample=0.03", "SGD.maxEpochs=15"]
 WORDS = {"ONE": "aa m", "TWO": "iy s", "TWO(2)": "iy r s", "THREE": "r t m"}
 WALK = HTK / "walk"
 
@@ -154,7 +158,30 @@ def test_words_alone_give_a_recogniser_and_find_pauses_and_variants(tmp_path, ca
     }
     assert phones == {key: truth[key] for key in aligned}
     assert list(System.load(folder / "model.safetensors").decoders) == ["phones", "words"]
-    assert run(corpus, tmp_path / "hybrid", *HYBRID, *words)["unaligned"] == []
+
+
+@pytest.mark.parametrize("keys", [HYBRID, CTC], ids=["hybrid", "ctc"])
+def test_networks_recognise_words_too(keys, tmp_path):
+    corpus, folder = tmp_path / "corpus", tmp_path / "run"
+    write_word_corpus(corpus)
+    words = [f"corpus.transcripts={corpus / 'text'}", f"corpus.dictionary={corpus / 'dict'}"]
+    found = run(corpus, folder, *keys, *words)
+    assert (found["words"]["test"]["n"], found["words"]["test"]["wer"], found["unaligned"]) == (12, 0, [])
+    said = (corpus / "text").read_text().splitlines()[9].split()[1:]
+    assert labels_in(folder / "test.words.hypotheses.mlf")["u009"].names == said
+    assert [word.label for word in load(folder).recognize(corpus / "u009.wav", words=True).words] == said
+
+    senone("decode", folder, "wordDecoding.insertionPenalties=-9999", f"out={tmp_path / 'few'}")
+    few = results(tmp_path / "few")
+    assert (few["test"], few["words"]["test"]["deletions"] >= 8) == (found["test"], True)
+    sheet = sheet_of(compare_runs(read_runs([folder, tmp_path / "few"])))
+    rates = dict(zip(sheet.header, sheet.columns, strict=True))["Test WER %"].cells
+    assert rates == ["0.00", f"{few['words']['test']['wer']:.2f}"]
+
+    system = System.load(folder)  # as a release without words for networks left it
+    replace(system, decoders={"phones": system.decoders["phones"]}).save(folder / "model.safetensors")
+    senone("decode", folder, f"out={tmp_path / 'again'}")
+    assert results(tmp_path / "again")["words"] == found["words"]
 
 
 def test_the_demo_recognises_what_htks_own_walk_through_did(tmp_path, monkeypatch):

@@ -183,8 +183,8 @@ def test_folded_phones_are_learnt_and_scored_against_timits_own(tones, tmp_path,
     assert compare_runs(read_runs([whole, folded])).rows[1].gap
     recognizer = load(folded)
     assert len(recognizer.labels) == 48 * 3
-    aligned = recognizer.align(np.random.default_rng(0).normal(0, 0.01, 16000), "h# q ix m h#", 16000)
-    assert [phone.label for phone in aligned.phones] == ["sil", "ix", "m", "sil"]
+    aligned = recognizer.align(np.random.default_rng(0).normal(0, 0.01, 16000), "h# q aa em h#", 16000)
+    assert [phone.label for phone in aligned.phones] == ["sil", "aa", "m", "sil"]
     assert "corpus.phoneSet is 48 there" in fails(capsys, *line, f"out={folded}")
     assert "set corpus.phoneSet=61" in fails(capsys, *line, "corpus.phoneSet=48", "scoring.protocol=keep-q")
 

@@ -6,7 +6,7 @@ AUDIO is a file, or a folder to search. A bad file is named, and the others are 
   --list FILE      more audio files, one on each line
   --format FORMAT  text, mlf, ctm, json or textgrid; by default what --out ends in, or else text
   --out PATH       a file in place of the standard output; for several TextGrids, a folder
-  --words          words, from Gaussian models that were trained with a dictionary
+  --words          words, from a run on a corpus with a dictionary
   --device DEVICE  auto, cpu or gpu
   --trust CLASS    let the model import its own module, such as my_models.Encoder
 """

@@ -138,7 +138,15 @@ class Experiment(Job):
     corpus: CorpusSettings = field(default_factory=CorpusSettings)
     features: FrontEnd
     decoding: DecodingSettings = field(default_factory=DecodingSettings)
+    word_decoding: DecodingSettings = field(default_factory=DecodingSettings)
+    """This is for a corpus with word transcripts and a dictionary."""
     scoring: ScoringSettings = field(default_factory=ScoringSettings)
+
+    def __post_init__(self) -> None:
+        if (self.word_decoding.method, self.word_decoding.ngram_order) != (DecodingMethod.VITERBI, 2):
+            raise SenoneError(
+                "wordDecoding is Viterbi with a bigram; only its two lists of weights can change"
+            )
 
     @property
     def front_ends(self) -> dict[str, FrontEnd]:
@@ -164,7 +172,8 @@ class NetworkExperiment(TrainJob, Experiment):
         in_step = {name: each.in_step_with(self.features) for name, each in self.stream_features.items()}
         if self.reader.feature_streams.keys() - in_step.keys():  # else no stream takes `features`
             object.__setattr__(self, "stream_features", in_step)
-        super().__post_init__()
+        TrainJob.__post_init__(self)
+        Experiment.__post_init__(self)
         inputs, _ = inputs_and_outputs(self)
         self._fit_bands(inputs)
         if strangers := sorted(self.stream_features.keys() - self.reader.feature_streams.keys()):
@@ -264,14 +273,6 @@ class GmmExperiment(HmmExperiment):
 
     system: SystemKind = SystemKind.GMM
     gmm: MonophoneSettings = field(default_factory=MonophoneSettings)
-    word_decoding: DecodingSettings = field(default_factory=DecodingSettings)
-    """For a corpus with word transcripts and a dictionary."""
-
-    def __post_init__(self) -> None:
-        if (self.word_decoding.method, self.word_decoding.ngram_order) != (DecodingMethod.VITERBI, 2):
-            raise SenoneError(
-                "wordDecoding is Viterbi with a bigram; only its two lists of weights can change"
-            )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -86,7 +86,7 @@ def run_jobs(
 
 
 def _sources(jobs: Sequence[SweepJob]) -> dict[Path, SweepJob]:
-    """Of jobs that differ only in `decoding` or `scoring`, one trains. Map the others to it."""
+    """Of jobs that differ only in how they decode or score, one trains. Map the others to it."""
     alike = defaultdict(list)
     for job in jobs:
         if isinstance(settings := job.settings, Experiment):
@@ -112,7 +112,7 @@ def _arguments(command: str, job: SweepJob, source: SweepJob | None) -> list[str
     keys: dict[str, object]
     if source:
         start = ["decode", str(source.folder.absolute())]
-        keys = flattened({block: job.recorded[block] for block in ("decoding", "scoring", "device")})
+        keys = flattened({block: job.recorded[block] for block in (*run_folder.AFTER_TRAINING, "device")})
         keys |= {"trust": list(code.values())} if code else {}
     else:
         start, keys = [command], {"recipe": folder / CONFIG_FILE, **code}

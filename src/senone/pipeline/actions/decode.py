@@ -27,10 +27,10 @@ from senone.pipeline.runs.folder import (
 from senone.pipeline.runs.format_1 import check_held_out_sets
 from senone.pipeline.runs.identity import Identity, corpus_digests, dataset_digest, file_digests
 from senone.pipeline.runs.results import score_and_store
-from senone.pipeline.settings import AnyExperiment, DatasetJob, GmmExperiment, ScoredJob, TrainJob
+from senone.pipeline.settings import AnyExperiment, DatasetJob, Experiment, ScoredJob, TrainJob
 from senone.pipeline.stages.corpus import announce, corpus_of
 from senone.pipeline.stages.data import Data, Preparation, prepare
-from senone.pipeline.stages.decoders import decoders_for
+from senone.pipeline.stages.decoders import decoders_for, word_decoder
 from senone.pipeline.stages.references import References
 from senone.pipeline.systems.kinds import fitter_for
 from senone.pipeline.systems.system import PHONES, WORDS, System
@@ -75,6 +75,8 @@ def decode(job: DecodeJob, progress: Progress = SILENT) -> Run:
     with claimed(recipe, folder, identity, resumes=False) as is_done:
         if not is_done:
             system, decoders = _decoders(job, recipe, trained_with, system, source, folder, progress)
+            if data.corpus and isinstance(recipe, Experiment) and not job.corpus and WORDS not in decoders:
+                decoders |= word_decoder(recipe, system.units, data.corpus, folder)  # an older run has none
             decoders = {level: each for level, each in decoders.items() if level in references.labels}
             if "test" not in data.whole or "dev" not in data.whole:
                 decoders = _with_stored_weights(decoders, system)
@@ -140,7 +142,7 @@ def _decoders(
     wanted = recipe.decoding
     if (stored := system.decoders.get(PHONES)) and stored.decoder.settings.has_graph_of(wanted):
         decoders = {PHONES: replace(stored.decoder, settings=wanted)}
-        if WORDS in system.decoders and isinstance(recipe, GmmExperiment):
+        if WORDS in system.decoders and isinstance(recipe, Experiment):
             decoders[WORDS] = replace(system.decoders[WORDS].decoder, settings=recipe.word_decoding)
         return system, decoders
     for path in trained_with.user_paths if isinstance(trained_with, TrainJob) else ():

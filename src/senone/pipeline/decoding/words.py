@@ -12,6 +12,7 @@ from senone.corpora.transcripts import SENTENCE_END, SENTENCE_START, SILENCE
 from senone.formats.dictionary import Dictionary, Pronunciation
 from senone.formats.label_file import Labels
 from senone.formats.slf import Lattice
+from senone.graphs.blanks import with_blanks
 from senone.graphs.lattice_building import backoff_lattice
 from senone.graphs.lexicon import Lexicon
 from senone.graphs.phone_loop import NO_PHONE, PhoneLoop
@@ -82,11 +83,13 @@ class WordNetwork(NamedTuple):
         """Build a decoder of words. A word lasts until the next, so its pause is a part of it."""
         words = list(self.dictionary)
         lexicon = Lexicon(units.contexts or units.models, self.dictionary, words)
-        between, _, states = lexicon.lattice_network(self.lattice)
+        between, phones, states = lexicon.lattice_network(self.lattice)
+        if units.blank is not None:
+            states = with_blanks(phones.graph, units)
         is_silent = [number for number, word in enumerate(words) if word in (SENTENCE_START, SENTENCE_END)]
         begun = between.classes[between.targets]
         begun[np.isin(begun, is_silent)] = NO_PHONE
         language_scores = states.on_arcs(between.weights, 0.0)
         graph = replace(states.graph, weights=states.graph.weights - language_scores)
         loop = PhoneLoop(graph, language_scores, states.on_arcs(begun, NO_PHONE))
-        return Decoder(tuple(words), np.full(len(units.names), NO_PHONE), None, loop, settings)
+        return Decoder(tuple(words), np.full(len(units.names), NO_PHONE), units.blank, loop, settings)

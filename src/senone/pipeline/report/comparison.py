@@ -55,6 +55,11 @@ class Row:
     def finished(self) -> list[Run]:
         return [run for run in self.runs if run.status is Status.FINISHED]
 
+    def word_errors(self, split: str) -> Spread | None:
+        """Give the word error rate as the runs recorded it, if they had a dictionary."""
+        figures = (run.results.get("words", {}).get(split) for run in self.finished)
+        return _spread([each["wer"] for each in figures if each])
+
     def last_epoch(self, measure: str, scale: float = 1) -> Spread | None:
         """`measure` is a key of `metrics.jsonl`."""
         values = (run.history[-1].get(measure) for run in self.finished if run.history)

@@ -59,6 +59,8 @@ def _record(table: RunTable, row: Row) -> dict[str, Any]:
         "no_gap_because": row.no_gap_because,
         **{f"last_{key}": (last := row.last_epoch(key)) and last.mean for key in _LAST_EPOCH},
         "remarks": " ".join(filter(None, remarks_of(row.lead))),
+        **named("dev_wer dev_wer_sd", row.word_errors("dev")),
+        **named("test_wer test_wer_sd", row.word_errors("test")),
     }
 
 

@@ -118,6 +118,8 @@ def sheet_of(table: RunTable, all_keys: bool = False) -> Sheet:
     against = f"Against row {table.number_of(table.baseline)}"
     add(against, lambda row: "" if row is table.baseline else _gap_text(row), True)
     add("p", lambda row: _p_text(row.gap.p_value) if row.gap else "", True)
+    add("Dev WER %", lambda row: _spread_text(row.word_errors("dev")), True)
+    add("Test WER %", lambda row: _spread_text(row.word_errors("test")), True)
     if any(run.status is not Status.FINISHED for run in table.runs):
         add("Status", status_text)
     return Sheet(list(map(printable, heading)), columns, list(map(printable, _notes(table, keys))))

@@ -49,7 +49,7 @@ MAX_EPOCHS_KEY = "SGD.maxEpochs"
 
 _CONFIG_MARK = "# The settings of a senone run"
 _CONFIG_HEADER = f"{_CONFIG_MARK}, format {FORMAT_VERSION}. Pass this file as recipe=FILE to repeat it.\n"
-_AFTER_TRAINING = ("decoding", "scoring")
+AFTER_TRAINING = ("decoding", "wordDecoding", "scoring")
 _UNRECORDED = ("out", "parallel")
 _ELSEWHERE = "choose another `out`"
 OTHER_DATA = "holds a run on other data ({}); " + _ELSEWHERE
@@ -146,7 +146,7 @@ def recorded_settings(job: Job) -> dict[str, Any]:
 
 def training_name(job: Job) -> str:
     """The same for jobs that differ only in what follows training."""
-    others = (*_UNRECORDED, *_AFTER_TRAINING)
+    others = (*_UNRECORDED, *AFTER_TRAINING)
     return fingerprint({key: value for key, value in without_defaults(job).items() if key not in others})
 
 
@@ -180,7 +180,7 @@ def check_folder(settings: dict[str, Any], folder: Path, identity: Identity | No
     elif identity:  # format 1 said `false` where the folders now decide, and the sets themselves are compared
         changes = [change for change in changes if not change.startswith("corpus.speakerFolders is False")]
     if changes:
-        reusable = "SGD" in settings and all(change.startswith(_AFTER_TRAINING) for change in changes)
+        reusable = "SGD" in settings and all(change.startswith(AFTER_TRAINING) for change in changes)
         advice = _ELSEWHERE + (", or use `senone decode`, which trains nothing" if reusable else "")
         raise InputError(folder, f"holds a run with other settings ({first_few(changes, 3)}); {advice}")
     if identity and stored and (edited := stored.changed_code(identity.code)):

@@ -10,7 +10,7 @@ from senone.graphs.units import Units
 from senone.pipeline.decoding import Decoder
 from senone.pipeline.decoding.words import WordNetwork
 from senone.pipeline.runs.folder import DICTIONARY_FILE, WORD_LATTICE_FILE
-from senone.pipeline.settings import GmmExperiment, ScoredJob
+from senone.pipeline.settings import Experiment, ScoredJob
 from senone.pipeline.systems.system import PHONES, WORDS
 
 
@@ -25,9 +25,16 @@ def decoders_for(
     if units is None:
         return {}
     decoders = {PHONES: Decoder.for_units(units, sentences, job.decoding)}
-    if isinstance(job, GmmExperiment) and corpus and corpus.dictionary:
-        network = WordNetwork.of(corpus)
-        write_lattice(folder / WORD_LATTICE_FILE, network.lattice)
-        write_dictionary(folder / DICTIONARY_FILE, network.dictionary)
-        decoders[WORDS] = network.decoder(units, job.word_decoding)
+    if isinstance(job, Experiment) and corpus:
+        decoders |= word_decoder(job, units, corpus, folder)
     return decoders
+
+
+def word_decoder(job: Experiment, units: Units | None, corpus: Corpus, folder: Path) -> dict[str, Decoder]:
+    """Give the decoder of words under its name, or nothing for a corpus without a dictionary."""
+    if not (units and corpus.dictionary):
+        return {}
+    network = WordNetwork.of(corpus)
+    write_lattice(folder / WORD_LATTICE_FILE, network.lattice)
+    write_dictionary(folder / DICTIONARY_FILE, network.dictionary)
+    return {WORDS: network.decoder(units, job.word_decoding)}

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from senone.core.errors import SenoneError
 from senone.core.segment import FRAME_100NS, Segment, Transcription
 from senone.corpora.corpus import UNKNOWN_SPEAKERS, Corpus, Utterance
 from senone.graphs.units import Units

@@ -42,6 +42,6 @@ def _network_units(labels: list[str], decoder: Header, class_phones: np.ndarray)
     seen = Units.from_names(
         [label * int(p != NO_PHONE) for label, p in zip(labels, class_phones, strict=True)]
     )
-    return replace(
-        seen, names=tuple(labels), models={phone: seen.models[phone] for phone in decoder["phones"]}
-    )
+    unseen = {p: each for p, each in Units.from_names(labels).models.items() if p not in decoder["phones"]}
+    models = {phone: seen.models[phone] for phone in decoder["phones"]} | unseen
+    return replace(seen, names=tuple(labels), models=models, unseen=tuple(unseen))

@@ -115,7 +115,7 @@ class Recognizer:
         return self._units.names
 
     def recognize(self, audio: Recording, rate: int | None = None, *, words: bool = False) -> TimedLabels:
-        """Give a recording's phones, as the run would. `words` is for HMMs that have a dictionary."""
+        """Give a recording's phones, as the run would. `words` is for a run that had a dictionary."""
         levels = self._levels(words)
         with _blaming(audio):
             scored = self._scored(audio, rate)
@@ -183,7 +183,7 @@ class Recognizer:
 
     def _levels(self, words: bool) -> list[str]:
         if words and WORDS not in self._system.decoders:
-            raise SenoneError("this model knows no words: that takes timit/gmm on a corpus with a dictionary")
+            raise SenoneError("this model knows no words: that takes a run on a corpus with a dictionary")
         return [PHONES, WORDS] if words else [PHONES]
 
     def _read(self, audio: Recording, rate: int | None, max_seconds: float) -> Audio:
