@@ -8,7 +8,7 @@ from scipy.special import logsumexp, softmax
 from senone.core.errors import SenoneError
 from senone.core.segment import Segment
 from senone.formats.dictionary import Pronunciation
-from senone.formats.hmm_set import Values, from_dprobs
+from senone.formats.hmm_set import Model, Values, from_dprobs
 from senone.hmm.embedded import embedded_pass, model_chains
 from senone.hmm.emissions import score_frames
 from senone.hmm.monophones import train_monophones
@@ -155,3 +155,22 @@ def test_monophones_recover_the_boundaries_of_synthetic_speech(start, caplog):
     assert lost is None
     for hypothesis, want in zip(found, timed, strict=False):
         assert [each[:3] for each in state_segments(hypothesis)] == [(f"{s.name}_s2", *s[1:3]) for s in want]
+
+
+def test_logical_names_and_tied_transitions_pool_their_counts():
+    rng = np.random.default_rng(7)
+    plain, utterances = random_hmms(rng), [random_frames(rng, 9) for _ in TRANSCRIPTS]
+    tied = copy.deepcopy(plain)
+    a, b = tied.models["a"], tied.models["b"]
+    tied.models |= {"x-a": a, "x-b": Model(list(b.states), b.transitions)}
+    renamed = TRANSCRIPTS[:4] + [
+        [name if name == "sp" else f"x-{name}" for name in each] for each in TRANSCRIPTS[4:]
+    ]
+    embedded_pass(plain, model_chains(plain, TRANSCRIPTS), utterances, UpdateRules())
+    result = embedded_pass(tied, model_chains(tied, renamed), utterances, UpdateRules())
+    assert [round(counts[0]) for counts in result.visits.values()] == [8, 4, 6, 4]
+    for name, model in plain.models.items():
+        np.testing.assert_allclose(tied.models[name].transitions.array, model.transitions.array, atol=1e-6)
+    np.testing.assert_allclose(
+        state_scores(tied, utterances[0]), state_scores(plain, utterances[0]), atol=1e-4
+    )

@@ -12,7 +12,7 @@ from senone.features.streams import stream_columns
 from senone.formats.hmm_set import Discrete, Gaussian, HmmSet, Mixture, Values
 from senone.hmm.emissions import Emissions, in_blocks
 from senone.hmm.settings import UpdateRules
-from senone.hmm.topology import model_graphs, transition_counts
+from senone.hmm.topology import physical_graphs, transition_counts
 from senone.hmm.updates import Statistics, floored_dprobs, update
 from senone.search.forward_backward import expectations
 from senone.search.viterbi import best_paths
@@ -39,13 +39,13 @@ def initialise(
     from_scratch: bool = True,
 ) -> list[Round]:
     """HInit, on a set of one model: share each segment evenly among the states, then align and update."""
-    (name,) = hmms.models
+    ((name, model),) = hmms.models.items()
     if from_scratch:
         _segment_uniformly(hmms, segments, rules)
     rounds: list[Round] = []
     for _ in range(max_rounds):
-        emissions, graph = Emissions.of(hmms), model_graphs(hmms)[name]
-        paths = best_paths(graph, segments, emissions.scores)
+        emissions, graphs = Emissions.of(hmms), physical_graphs(hmms)
+        paths = best_paths(graphs[model], segments, emissions.scores)
         rounds.append(
             _round(name, np.array([path.score if path else -np.inf for path in paths]), rounds, tolerance)
         )
@@ -61,9 +61,9 @@ def initialise(
         sums = [np.sum(np.array(stream, np.float64), axis=0) for stream in zip(*blocks, strict=True)]
         _refuse_empty(hmms, name, sums)
         arc_counts = np.bincount(
-            np.concatenate([path.arcs for _, path in found]), minlength=len(graph.weights)
+            np.concatenate([path.arcs for _, path in found]), minlength=len(graphs[model].weights)
         )
-        statistics = Statistics(emissions, sums, transition_counts(hmms, arc_counts.astype(np.float64)))
+        statistics = Statistics(emissions, sums, transition_counts(graphs, arc_counts.astype(np.float64)))
         update(hmms, statistics, rules, renormalise_codes=False)
     return rounds
 
@@ -76,14 +76,16 @@ def reestimate(
     tolerance: float = 1e-4,
 ) -> list[Round]:
     """HRest, on a set of one model."""
-    (name,) = hmms.models
+    ((name, model),) = hmms.models.items()
     rounds: list[Round] = []
     while len(rounds) < max_rounds and not (rounds and rounds[-1].converged):
-        emissions = Emissions.of(hmms, weighted=False)
-        expected = expectations(model_graphs(hmms)[name], segments, emissions.sums, emissions.scores)
+        emissions, graphs = Emissions.of(hmms, weighted=False), physical_graphs(hmms)
+        expected = expectations(graphs[model], segments, emissions.sums, emissions.scores)
         rounds.append(_round(name, expected.log_likelihoods, rounds, tolerance))
         update(
-            hmms, Statistics(emissions, expected.sums, transition_counts(hmms, expected.arc_counts[0])), rules
+            hmms,
+            Statistics(emissions, expected.sums, transition_counts(graphs, expected.arc_counts[0])),
+            rules,
         )
     return rounds
 

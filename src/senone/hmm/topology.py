@@ -2,18 +2,28 @@
 
 import numpy as np
 
-from senone.formats.hmm_set import HmmSet, State
-from senone.graphs.graph import Floats, Graph, from_transitions
+from senone.formats.hmm_set import HmmSet, Model, State, Values
+from senone.graphs.graph import NULL, Floats, Graph, from_transitions
 from senone.graphs.units import Units
 
 
-def model_graphs(hmms: HmmSet) -> dict[str, Graph]:
-    """By logical name. A node's class is the place of its state in `hmms.states`."""
+def physical_graphs(hmms: HmmSet) -> dict[Model, Graph]:
+    """Give each model in use once. A node's class is the place of its state in `hmms.states`."""
     classes = {state: index for index, state in enumerate(hmms.states)}
-    return {
-        name: from_transitions(np.array([classes[state] for state in model.states]), model.transitions.array)
-        for name, model in hmms.models.items()
-    }
+    shapes: dict[Values, Graph] = {}
+    graphs = {}
+    for model in dict.fromkeys(hmms.models.values()):
+        nodes = np.array([NULL, *map(classes.__getitem__, model.states), NULL])
+        if not (shape := shapes.get(model.transitions)):
+            shape = shapes[model.transitions] = from_transitions(nodes[1:-1], model.transitions.array)
+        graphs[model] = Graph(nodes, shape.sources, shape.targets, shape.weights)
+    return graphs
+
+
+def model_graphs(hmms: HmmSet) -> dict[str, Graph]:
+    """Give the `physical_graphs` by logical name."""
+    graphs = physical_graphs(hmms)
+    return {name: graphs[model] for name, model in hmms.models.items()}
 
 
 def hmm_units(hmms: HmmSet) -> Units:
@@ -25,12 +35,11 @@ def hmm_units(hmms: HmmSet) -> Units:
     return Units(tuple(names.values()), model_graphs(hmms))
 
 
-def transition_counts(hmms: HmmSet, arc_counts: Floats) -> dict[str, Floats]:
-    """A matrix for each model, from counts for the arcs of all `model_graphs`, laid end to end."""
+def transition_counts(graphs: dict[Model, Graph], arc_counts: Floats) -> dict[Model, Floats]:
+    """Give each model a matrix, from counts for the arcs of its `physical_graphs`, laid end to end."""
     counts, first = {}, 0
-    for name, model in hmms.models.items():
-        is_open = model.transitions.array > 0
-        counts[name] = np.zeros(is_open.shape)
-        counts[name][is_open] = arc_counts[first : first + is_open.sum()]
-        first += is_open.sum()
+    for model, graph in graphs.items():
+        counts[model] = np.zeros(model.transitions.array.shape)
+        counts[model][graph.sources, graph.targets] = arc_counts[first : first + len(graph.sources)]
+        first += len(graph.sources)
     return counts

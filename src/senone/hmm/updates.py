@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -10,14 +10,14 @@ from senone.core.errors import SenoneError
 from senone.formats.hmm_set import (
     MIN_WEIGHT,
     Discrete,
-    Gaussian,
     HmmSet,
+    Mixture,
     Model,
     Values,
     from_dprobs,
     to_dprobs,
 )
-from senone.graphs.graph import Floats
+from senone.graphs.graph import Floats, Ints
 from senone.hmm.emissions import Emissions, GaussianStream
 from senone.hmm.settings import UpdateRules
 
@@ -30,17 +30,19 @@ class Statistics(NamedTuple):
     emissions: Emissions
     sums: Sequence[Floats]
     """For each stream, the total of `emissions.sums`."""
-    transitions: Mapping[str, Floats]
-    """The counts of each model, by logical name."""
+    transitions: Mapping[Model, Floats]
+    """Each model in use has its counts."""
 
 
 class _Moments(NamedTuple):
-    """Of one component, about `origin`."""
+    """Each of a stream's components that took frames has a row. The sums are about `origin`."""
 
-    gaussian: Gaussian
-    occupancy: float
-    first: Floats
-    second: Floats
+    means: list[Values]
+    variances: list[Values]
+    occupancies: Floats
+    """[components, 1]"""
+    firsts: Floats
+    seconds: Floats
     origin: Floats
     floor: Floats
 
@@ -54,73 +56,108 @@ def update(
     renormalise_codes: bool = True,
 ) -> None:
     """Parameters that only `frozen` models use stay as they are, as do those that no frame reached."""
-    models = [model for model in hmms.models.values() if model not in frozen]
+    models = [model for model in statistics.transitions if model not in frozen]
     if "t" in rules.parameters:
         pooled: dict[Values, Any] = defaultdict(float)
-        for name, model in hmms.models.items():
-            pooled[model.transitions] += statistics.transitions[name]
+        for model, counts in statistics.transitions.items():
+            pooled[model.transitions] += counts
         for transitions in {model.transitions for model in models}:
             totals = pooled[transitions].sum(axis=1, keepdims=True)
             shares = pooled[transitions] / np.maximum(totals, _MIN_OCCUPANCY)
             transitions.array = np.where(totals > _MIN_OCCUPANCY, shares, transitions.array)
 
-    wanted, moments = {state for model in models for state in model.states}, []
+    states, wanted, moments = hmms.states, {state for model in models for state in model.states}, []
+    is_wanted = np.array([state in wanted for state in states])
     for stream, (scorer, sums) in enumerate(zip(statistics.emissions.streams, statistics.sums, strict=True)):
-        origin = np.asarray(scorer.origin, np.float64) if isinstance(scorer, GaussianStream) else np.zeros(0)
-        floor = hmms.variance_floor(stream, rules.variance_floor)
-        for index, state in enumerate(hmms.states):
-            pdf, own = state.streams[stream], sums[index]
-            counts = own if isinstance(pdf, Discrete) else own[: len(pdf.weights), 0]
-            if state not in wanted or counts.sum() <= _MIN_OCCUPANCY:
-                continue
-            shares = counts / counts.sum()
-            if isinstance(pdf, Discrete):
-                if "w" in rules.parameters:
-                    pdf.dprobs = floored_dprobs(shares, rules.weight_floor, renormalise_codes)
-                continue
-            firsts, seconds = np.split(own[:, 1:], 2, axis=1)
-            moments += [
-                _Moments(gaussian, counts[slot], firsts[slot], seconds[slot], origin, floor)
-                for slot, gaussian in pdf.live()
-                if counts[slot] > _MIN_OCCUPANCY
-            ]
+        counts = sums[:, :, 0] if isinstance(scorer, GaussianStream) else sums
+        rows = np.flatnonzero(is_wanted & (counts.sum(axis=1) > _MIN_OCCUPANCY))
+        pdfs = [states[row].streams[stream] for row in rows.tolist()]
+        shares = counts[rows] / counts[rows].sum(axis=1, keepdims=True)
+        if isinstance(scorer, GaussianStream):
+            mixtures, floor = cast(list[Mixture], pdfs), hmms.variance_floor(stream, rules.variance_floor)
+            moments.append(_moments(mixtures, sums[rows], np.asarray(scorer.origin, np.float64), floor))
             if "w" in rules.parameters:
-                present = np.array([gaussian is not None for gaussian in pdf.gaussians])
-                pdf.weights = np.zeros(len(shares))
-                pdf.weights[present] = _floored_weights(shares[present], rules.weight_floor)
-    _update_gaussians(moments, rules)
+                _update_weights(mixtures, shares, rules.weight_floor)
+        elif "w" in rules.parameters:
+            for pdf, own in zip(cast(list[Discrete], pdfs), shares, strict=True):
+                pdf.dprobs = floored_dprobs(own, rules.weight_floor, renormalise_codes)
+    _update_gaussians([each for each in moments if each.means], rules)
+
+
+def _moments(mixtures: list[Mixture], sums: Floats, origin: Floats, floor: Floats) -> _Moments:
+    rows, slots = np.nonzero(sums[:, :, 0] > _MIN_OCCUPANCY)  # a dead component takes no frames
+    gaussians = [
+        mixtures[row].gaussians[slot] for row, slot in zip(rows.tolist(), slots.tolist(), strict=True)
+    ]
+    occupancies, firsts, seconds = np.split(sums[rows, slots], [1, 1 + len(origin)], axis=1)
+    means, variances = (
+        [each.mean for each in gaussians if each],
+        [each.variance for each in gaussians if each],
+    )
+    return _Moments(means, variances, occupancies, firsts, seconds, origin, floor)
 
 
 def _update_gaussians(moments: list[_Moments], rules: UpdateRules) -> None:
     """mean = sum y x / sum y, and then variance = sum y (x - mean)^2 / sum y."""
-    occupancies: dict[Values, float] = defaultdict(float)
-    totals: dict[Values, Any] = defaultdict(float)
-    for gaussian, occupancy, first, _, origin, _ in moments if "m" in rules.parameters else ():
-        occupancies[gaussian.mean] += occupancy
-        totals[gaussian.mean] += first + occupancy * origin
-    for mean, total in totals.items():
-        mean.array = total / occupancies[mean]
-
-    totals.clear()
-    for gaussian, occupancy, first, second, origin, floor in moments if "v" in rules.parameters else ():
-        offset, variance = gaussian.mean.array - origin, gaussian.variance
-        occupancies[variance] += occupancy
-        totals[variance] += np.maximum(
-            second - offset * (2 * first - occupancy * offset), _RESOLUTION * second
-        )
-        variance.array = np.maximum(totals[variance] / occupancies[variance], np.maximum(floor, 1e-20))
-
-
-def _scale_above_floor(weights: Floats, floor: float) -> float:
-    """What makes room for the weights that are raised to the floor."""
-    if floor * len(weights) >= 1:
-        raise SenoneError(f"the weight floor {floor:g} (-w) is too high for {len(weights)} weights")
-    return float((1 - floor * np.count_nonzero(weights <= floor)) / weights[weights > floor].sum())
+    for width in {len(each.origin) for each in moments}:  # streams of one width may share vectors
+        streams = [each for each in moments if len(each.origin) == width]
+        occupancies = np.concatenate([each.occupancies for each in streams])
+        if "m" in rules.parameters:
+            totals = [each.firsts + each.occupancies * each.origin for each in streams]
+            _pool([mean for each in streams for mean in each.means], np.concatenate(totals), occupancies)
+        if "v" in rules.parameters:
+            variances = [variance for each in streams for variance in each.variances]
+            floors = np.repeat(
+                [each.floor for each in streams], [len(each.means) for each in streams], axis=0
+            )
+            _pool(
+                variances,
+                np.concatenate(list(map(_scatter, streams))),
+                occupancies,
+                np.maximum(floors, 1e-20),
+            )
 
 
-def _floored_weights(shares: Floats, floor: float) -> Floats:
+def _scatter(of: _Moments) -> Floats:
+    offsets = np.array([mean.array for mean in of.means]) - of.origin
+    return np.maximum(
+        of.seconds - offsets * (2 * of.firsts - of.occupancies * offsets), _RESOLUTION * of.seconds
+    )
+
+
+def _pool(vectors: list[Values], totals: Floats, occupancies: Floats, floors: Floats | None = None) -> None:
+    """Set each vector to the sum of its rows of `totals` over that of their occupancies."""
+    last_rows = dict(zip(vectors, range(len(vectors)), strict=True))
+    places: Ints = np.array([last_rows[each] for each in vectors])
+    cells = places[:, None] * totals.shape[1] + np.arange(totals.shape[1])
+    pooled = np.bincount(cells.ravel(), totals.ravel()).reshape(totals.shape)
+    pooled /= np.bincount(places, occupancies[:, 0])[places, None]
+    if floors is not None:
+        pooled = np.maximum(pooled, floors)
+    for vector, row in last_rows.items():
+        vector.array = pooled[row]
+
+
+def _update_weights(mixtures: list[Mixture], shares: Floats, floor: float) -> None:
+    is_present = np.arange(shares.shape[1]) < np.array([len(pdf.weights) for pdf in mixtures])[:, None]
+    for row, pdf in enumerate(mixtures):
+        if None in pdf.gaussians:
+            is_present[row, : len(pdf.weights)] = [gaussian is not None for gaussian in pdf.gaussians]
     weights = np.where(shares > MIN_WEIGHT, shares, 0.0)
-    return np.where(weights > floor, weights * _scale_above_floor(weights, floor), floor)
+    scales = _scale_above_floor(weights, is_present.sum(axis=1, keepdims=True), floor)
+    for pdf, own in zip(
+        mixtures, np.where(weights > floor, weights * scales, floor) * is_present, strict=True
+    ):
+        pdf.weights = own[: len(pdf.weights)]
+
+
+def _scale_above_floor(weights: Floats, sizes: Ints | int, floor: float) -> Floats:
+    """Give what makes room for the weights that are raised to the floor. Each row has `sizes` of them."""
+    if floor * (most := np.max(sizes, initial=0)) >= 1:
+        raise SenoneError(f"the weight floor {floor:g} (-w) is too high for {most} weights")
+    is_above = weights > floor
+    room = 1 - floor * (sizes - is_above.sum(axis=-1, keepdims=True))
+    return cast(Floats, room / (weights * is_above).sum(axis=-1, keepdims=True))
 
 
 def floored_dprobs(shares: Floats, floor: float, renormalise: bool) -> np.ndarray:
@@ -131,7 +168,7 @@ def floored_dprobs(shares: Floats, floor: float, renormalise: bool) -> np.ndarra
     decoded = from_dprobs(dprobs)
     if (decoded > floor).all():
         return dprobs
-    scale = _scale_above_floor(decoded, floor)
+    scale = _scale_above_floor(decoded, len(decoded), floor)
     dprobs = np.where(decoded > floor, dprobs, to_dprobs(np.array(floor)))
     decoded = from_dprobs(dprobs)
     return np.where(decoded > floor, to_dprobs(decoded * scale), dprobs)
