@@ -37,9 +37,10 @@ from tests.support.stored_runs import assert_recognises_as_the_run_did
 
 QUICK_GMM = ["alignment.gmm.mixtures=1", "alignment.gmm.passes=1", "alignment.gmm.flatStartPasses=6"]
 OF_FRAMES = "timit/(dnn|adapt-lr|pretrain|multi-.*|autoencoder)"
+OF_HMMS = "(timit/(gmm|tri.)|htk/demo)"
 REFUSALS = {
-    "(timit/gmm|htk/demo) (model|reader|SGD)=.*": "leave out (model|reader|SGD)=",
-    "(timit/gmm|htk/demo) alignment=.*": "alignment is not a key",
+    f"{OF_HMMS} (model|reader|SGD)=.*": "leave out (model|reader|SGD)=",
+    f"{OF_HMMS} alignment=.*": "alignment is not a key",
     "htk/demo features=atr": "does not apply to features.type=atr",
     "atr/ctc-published features=(fbank|mfcc|spectrum)": "hopSearch=false",
     "(atr/.*|timit/ctc|timit/autoencoder) alignment=split": "alignment.source has no effect",
@@ -61,7 +62,7 @@ def timit(tmp_path_factory):
 
 @pytest.mark.parametrize("recipe", recipe_names())
 def test_each_choice_passes_the_check_or_is_refused_with_the_settings(recipe, timit):
-    small = [] if recipe in ("timit/gmm", "htk/demo") else ["model.layerSizes=4"]
+    small = [] if re.fullmatch(OF_HMMS, recipe) else ["model.layerSizes=4"]
     checked = []
     for group in ("features", "model", "reader", "SGD", "alignment", "decoding"):
         for choice in (f"{group}={each}" for each in group_choices(group)):

@@ -309,11 +309,12 @@ def in_blocks(rows: np.ndarray) -> Iterator[np.ndarray]:
         yield np.pad(block, [(0, _BLOCK_FRAMES - len(block)), (0, 0)])[:, None]
 
 
-def score_frames(hmms: HmmSet, utterances: Sequence[np.ndarray]) -> list[np.ndarray]:
+def score_frames(hmms: HmmSet | Emissions, utterances: Sequence[np.ndarray]) -> list[np.ndarray]:
     """Each utterance's float32 [frames, states] log likelihoods, in the order of `hmms.states`."""
     if not utterances:
         return []
-    emissions, ends = Emissions.of(hmms), np.cumsum([len(frames) for frames in utterances])
+    emissions = Emissions.of(hmms) if isinstance(hmms, HmmSet) else hmms
+    ends, num_states = np.cumsum([len(frames) for frames in utterances]), emissions.stream_weights.shape[1]
     blocks = [emissions.scores(block) for block in in_blocks(np.concatenate(utterances))]
-    scores = np.concatenate([*jax.device_get(blocks), np.zeros((0, 1, len(hmms.states)), np.float32)])[:, 0]
+    scores = np.concatenate([*jax.device_get(blocks), np.zeros((0, 1, num_states), np.float32)])[:, 0]
     return np.split(scores, ends)[:-1]

@@ -1,10 +1,12 @@
-"""How HMMs are re-estimated, and the schedule that trains monophones."""
+"""How HMMs are re-estimated, and the schedules that train monophones and triphones."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from senone.core.errors import SenoneError
 
 _PARAMETER_LETTERS = "tmvw"
+_MOST_CONTEXT = 20
 
 
 @dataclass(frozen=True)
@@ -51,3 +53,71 @@ class MonophoneSettings:
             )
         if not 0 < self.variance_floor <= 1:
             raise SenoneError(f"varianceFloor must be above 0 and at most 1, not {self.variance_floor}")
+
+
+@dataclass(frozen=True)
+class LdaSettings:
+    context: int = 3
+    """So many frames on each side are spliced with a frame."""
+    dim: int = 40
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.context <= _MOST_CONTEXT or self.dim < 1:
+            raise SenoneError(f"lda.context must be from 0 to {_MOST_CONTEXT}, and lda.dim 1 or more")
+
+
+@dataclass(frozen=True)
+class FmllrSettings:
+    """A speaker needs so many frames of speech for each kind of transform."""
+
+    diagonal_frames: int = 100
+    full_frames: int = 1000
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.diagonal_frames <= self.full_frames:
+            raise SenoneError("fmllr.diagonalFrames must be 1 or more, and at most fmllr.fullFrames")
+
+
+@dataclass(frozen=True)
+class TriphoneSettings:
+    """The first stage is on the front end's own features. `lda` adds a stage, and `fmllr` another."""
+
+    monophones: MonophoneSettings = MonophoneSettings(mixtures=(1, 2), passes=1, segment_rounds=2)
+    """These only make the first alignment."""
+    leaves: int | None = None
+    """The most tied states. By default their number follows from the amount of speech."""
+    gaussians: int | None = None
+    """The most Gaussians in all. By default there are six for each of `leaves`."""
+    questions: Path | None = None
+    """A file of HHEd's QS lines. By default the questions come from clustering the phones."""
+    silence: tuple[str, ...] | None = None
+    """LDA and fMLLR pass over these phones. By default they are known by their names and places."""
+    passes: int = 24
+    realignments: int = 2
+    lda: LdaSettings | None = None
+    fmllr: FmllrSettings | None = None
+
+    def __post_init__(self) -> None:
+        if any(size is not None and size < 1 for size in (self.leaves, self.gaussians, self.passes)):
+            raise SenoneError("leaves, gaussians and passes must be 1 or more")
+        if not 0 <= self.realignments < self.passes:
+            raise SenoneError(f"realignments must be 0 or more, and fewer than the {self.passes} passes")
+
+    @property
+    def name(self) -> str:
+        """This is Kaldi's name for the last stage."""
+        return "tri3" if self.fmllr else "tri2" if self.lda else "tri1"
+
+    @property
+    def earlier(self) -> "TriphoneSettings | None":
+        """These are the settings of the stage before the last, if there is one."""
+        return replace(self, fmllr=None) if self.fmllr else replace(self, lda=None) if self.lda else None
+
+    def sizes(self, num_frames: int) -> tuple[int, int]:
+        """Give the most leaves and Gaussians for a training set. For TIMIT they are those of Kaldi's recipe.
+
+        >>> TriphoneSettings().sizes(1_120_000), TriphoneSettings().sizes(480_000)
+        ((2500, 15000), (1196, 7176))
+        """
+        leaves = self.leaves or round(2500 * (num_frames / 1_120_000) ** 0.87)
+        return leaves, self.gaussians or 6 * leaves

@@ -9,7 +9,7 @@ from senone.corpora.settings import CorpusSettings
 from senone.features.atr_front_end import AtrFrontEnd
 from senone.features.front_end import FrontEnd
 from senone.features.quantisation import CodebookSettings
-from senone.hmm.settings import MonophoneSettings
+from senone.hmm.settings import MonophoneSettings, TriphoneSettings
 from senone.pipeline.decoding_settings import DecodingMethod, DecodingSettings
 from senone.pipeline.stages.label_sources import AlignmentSettings, LabelSource
 from senone.reader.feature_index import context_of, first_file_dim
@@ -24,6 +24,7 @@ from senone.training.task import inputs_and_outputs
 class SystemKind(Enum):
     NETWORK = "network"
     GMM = "gmm"
+    TRIPHONES = "triphones"
     DISCRETE = "discrete"
 
 
@@ -276,6 +277,14 @@ class GmmExperiment(HmmExperiment):
 
 
 @dataclass(frozen=True, kw_only=True)
+class TriphoneExperiment(HmmExperiment):
+    """`senone run` with tied-state triphones."""
+
+    system: SystemKind = SystemKind.TRIPHONES
+    triphones: TriphoneSettings = field(default_factory=TriphoneSettings)
+
+
+@dataclass(frozen=True, kw_only=True)
 class DiscreteExperiment(HmmExperiment):
     """`senone run` with discrete HMMs."""
 
@@ -285,8 +294,8 @@ class DiscreteExperiment(HmmExperiment):
     discrete: DiscreteSettings = field(default_factory=DiscreteSettings)
 
 
-AnyExperiment = NetworkExperiment | GmmExperiment | DiscreteExperiment
+AnyExperiment = NetworkExperiment | GmmExperiment | TriphoneExperiment | DiscreteExperiment
 ScoredJob = AnyExperiment | DatasetJob
 EXPERIMENTS: dict[SystemKind, type[AnyExperiment]] = {
-    kind.system: kind for kind in (NetworkExperiment, GmmExperiment, DiscreteExperiment)
+    kind.system: kind for kind in (NetworkExperiment, GmmExperiment, TriphoneExperiment, DiscreteExperiment)
 }

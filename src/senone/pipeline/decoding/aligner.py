@@ -11,6 +11,7 @@ from senone.graphs.blanks import with_blanks
 from senone.graphs.graph import NULL, GraphBuilder, Ints
 from senone.graphs.lexicon import Lexicon
 from senone.graphs.units import Units
+from senone.search.bands import Beam
 from senone.search.batches import Emit
 from senone.search.viterbi import best_paths
 
@@ -35,6 +36,7 @@ def align(
     utterances: Sequence[np.ndarray],
     emit: Emit | None = None,
     advance: Advance = ignore_advance,
+    beam: Beam = None,
 ) -> list[Aligned | None]:
     """Force each utterance through its words, or give None where it has too few frames for them.
 
@@ -46,7 +48,7 @@ def align(
     searched = [
         each.states if units.blank is None else with_blanks(each.models.graph, units) for each in networks
     ]
-    paths = best_paths([each.graph for each in searched], utterances, emit, advance)
+    paths = best_paths([each.graph for each in searched], utterances, emit, advance, beam)
 
     found: list[Aligned | None] = []
     for network, states, path in zip(networks, searched, paths, strict=True):

@@ -158,3 +158,5 @@ def _named_files(job: Job) -> Iterator[tuple[str, Sequence[Path]]]:
     for key, run in runs.items():
         if run:
             yield key, [run / MODEL_FILE if run.is_dir() else run]
+    if questions := getattr(getattr(job, "triphones", None), "questions", None):
+        yield "triphones.questions", [questions]

@@ -49,3 +49,13 @@ class AcousticModel(ABC):
     @abstractmethod
     def restore(cls, header: Header, arrays: Arrays, file: Path, trust: Trust) -> Self:
         """Make the model again from its file's contents."""
+
+
+def named_under(prefix: str, arrays: Arrays) -> dict[str, np.ndarray]:
+    """Name the arrays of one part of a model, so that `arrays_under` finds them among others."""
+    return {f"{prefix}/{name}": values for name, values in arrays.items()}
+
+
+def arrays_under(prefix: str, arrays: Arrays) -> dict[str, np.ndarray]:
+    start = f"{prefix}/"
+    return {name.removeprefix(start): values for name, values in arrays.items() if name.startswith(start)}

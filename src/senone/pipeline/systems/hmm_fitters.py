@@ -9,17 +9,17 @@ from senone.core.errors import Faults, first_few
 from senone.core.files import write_text
 from senone.corpora.corpus import Corpus
 from senone.corpora.trainable import check_alignable
-from senone.hmm.topology import hmm_units
 from senone.pipeline.runs.folder import ALIGNMENTS_FILE, STATE_LIST_FILE
-from senone.pipeline.settings import DiscreteExperiment, GmmExperiment, HmmExperiment
+from senone.pipeline.settings import DiscreteExperiment, GmmExperiment, HmmExperiment, TriphoneExperiment
 from senone.pipeline.stages.alignments import Aligner, forced_alignments
 from senone.pipeline.stages.discrete_hmms import check_discrete, trained_discrete_hmms
 from senone.pipeline.stages.files import write_labels
 from senone.pipeline.stages.monophones import trained_monophones
 from senone.pipeline.stages.targets import aligned_targets
+from senone.pipeline.stages.triphones import TrainedTriphones, check_triphones, trained_triphones
 from senone.pipeline.systems.acoustic import AcousticModel
 from senone.pipeline.systems.fitter import DecodingUnits, Fitted, Fitter
-from senone.pipeline.systems.hmms import HmmModel, TrainedHmms
+from senone.pipeline.systems.hmms import GenerativeModel, TrainedHmms
 from senone.pipeline.systems.system import System
 from senone.training.trainer import OnEpoch
 
@@ -37,13 +37,17 @@ class HmmFitter(Fitter[Recipe]):
         return self.data.corpus
 
     @abstractmethod
-    def trained(self) -> TrainedHmms: ...
+    def trained(self) -> TrainedHmms | TrainedTriphones: ...
+
+    def check_lengths(self, num_states: int) -> None:
+        if short := check_alignable(self.corpus, self.recipe.features.num_frames, num_states):
+            logger.warning("%d utterances have fewer frames than states: %s", len(short), first_few(short))
 
     def fit(self, folder: Path, on_epoch: OnEpoch) -> Fitted:
         hmms = self.trained()
         for name, text in hmms.files.items():
             write_text(folder / name, text)
-        units = hmm_units(hmms.model.hmms)
+        units = hmms.model.units
         system = System(hmms.model, self.recipe.front_ends, None, units)
         aligner = Aligner("these models", units, lambda: (system, hmms.identity))
         found = forced_alignments(self.corpus, aligner, self.progress)
@@ -52,17 +56,25 @@ class HmmFitter(Fitter[Recipe]):
         return Fitted(hmms.model, {"train_seconds": hmms.seconds, "unaligned": list(found.unaligned)})
 
     def decoding_units(self, acoustic: AcousticModel) -> DecodingUnits:
-        assert isinstance(acoustic, HmmModel)
-        return hmm_units(acoustic.hmms), [utterance.phones for utterance in self.corpus.train]
+        assert isinstance(acoustic, GenerativeModel)
+        return acoustic.units, [utterance.phones for utterance in self.corpus.train]
 
 
 class GaussianFitter(HmmFitter[GmmExperiment]):
     def check(self, faults: Faults) -> None:
-        if short := check_alignable(self.corpus, self.recipe.features.num_frames, self.recipe.gmm.num_states):
-            logger.warning("%d utterances have fewer frames than states: %s", len(short), first_few(short))
+        self.check_lengths(self.recipe.gmm.num_states)
 
     def trained(self) -> TrainedHmms:
         return trained_monophones(self.corpus, self.recipe.features, self.recipe.gmm, self.progress)
+
+
+class TriphoneFitter(HmmFitter[TriphoneExperiment]):
+    def check(self, faults: Faults) -> None:
+        self.check_lengths(self.recipe.triphones.monophones.num_states)
+        check_triphones(self.corpus, self.recipe.triphones)
+
+    def trained(self) -> TrainedTriphones:
+        return trained_triphones(self.corpus, self.recipe.features, self.recipe.triphones, self.progress)
 
 
 class DiscreteFitter(HmmFitter[DiscreteExperiment]):

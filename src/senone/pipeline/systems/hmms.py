@@ -2,6 +2,7 @@
 
 import json
 import time
+from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -18,7 +19,9 @@ from senone.formats.dictionary import write_word_list
 from senone.formats.hmm_reader import read_hmm_set
 from senone.formats.hmm_set import HmmSet
 from senone.formats.hmm_writer import write_hmm_set
+from senone.graphs.units import Units
 from senone.hmm.emissions import Emissions, score_frames
+from senone.hmm.topology import hmm_units
 from senone.pipeline.runs.folder import CODEBOOK_FILE, MODEL_LIST_FILE, MODELS_FILE
 from senone.pipeline.systems.acoustic import AcousticModel, Arrays, Header
 from senone.reader.dataset import Dataset
@@ -28,10 +31,22 @@ FEATURES = "features"
 _TIMING_FILE = "timing.json"
 
 
-class HmmModel(AcousticModel):
-    """The models always come from their text, so that all runs round them alike."""
+class GenerativeModel(AcousticModel):
+    """Its scores are the log likelihoods of one stream's frames."""
 
     inputs = (FEATURES,)
+
+    @property
+    @abstractmethod
+    def units(self) -> Units: ...
+
+    def log_posteriors(self, dataset: Dataset) -> list[np.ndarray]:
+        """HMMs have no prior over their states, so all count as equally likely."""
+        return [each - np.logaddexp.reduce(each, axis=1, keepdims=True) for each in self.scores(dataset)]
+
+
+class HmmModel(GenerativeModel):
+    """The models always come from their text, so that all runs round them alike."""
 
     def __init__(self, files: Mapping[str, str]) -> None:
         self._files = {name: text for name, text in files.items() if name in (MODELS_FILE, CODEBOOK_FILE)}
@@ -41,14 +56,14 @@ class HmmModel(AcousticModel):
             read_codebook(StoredText(CODEBOOK_FILE, files[CODEBOOK_FILE])) if is_discrete else None
         )
 
+    @property
+    def units(self) -> Units:
+        return hmm_units(self.hmms)
+
     def scores(self, dataset: Dataset, advance: Advance = ignore_advance) -> list[np.ndarray]:
         scores = score_frames(self.hmms, self._observations(dataset))
         advance(dataset.num_frames)
         return scores
-
-    def log_posteriors(self, dataset: Dataset) -> list[np.ndarray]:
-        """HMMs have no prior over their states, so all count as equally likely."""
-        return [each - np.logaddexp.reduce(each, axis=1, keepdims=True) for each in self.scores(dataset)]
 
     def search_inputs(self, dataset: Dataset) -> tuple[Sequence[np.ndarray], Emit]:
         return self._observations(dataset), Emissions.of(self.hmms).scores

@@ -14,16 +14,21 @@ from senone.formats.tensor_file import read_tensors, write_tensors
 from senone.graphs.units import Units
 from senone.pipeline.decoding import Decoder, Tuned
 from senone.pipeline.stages.features import FeatureArchive
-from senone.pipeline.systems.acoustic import AcousticModel
+from senone.pipeline.systems.acoustic import AcousticModel, arrays_under, named_under
 from senone.pipeline.systems.format_1 import migrated
 from senone.pipeline.systems.hmms import HmmModel
 from senone.pipeline.systems.network import NetworkModel
+from senone.pipeline.systems.triphones import TriphoneModel
 from senone.reader.dataset import Dataset
 from senone.training.stored_model import MODEL_KIND, model_file
 
 PHONES, WORDS = "phones", "words"
 
-_ACOUSTIC_MODELS: dict[str, type[AcousticModel]] = {"network": NetworkModel, "hmms": HmmModel}
+_ACOUSTIC_MODELS: dict[str, type[AcousticModel]] = {
+    "network": NetworkModel,
+    "hmms": HmmModel,
+    "triphones": TriphoneModel,
+}
 
 
 @dataclass(frozen=True)
@@ -59,7 +64,7 @@ class System:
         arrays, decoders = dict(own), {}
         for name, (decoder, weights) in self.decoders.items():
             decoders[name], graph = decoder.stored(weights)
-            arrays |= {f"decoders/{name}/{key}": values for key, values in graph.items()}
+            arrays |= named_under(f"decoders/{name}", graph)
         header |= {"front_ends": to_plain(self.front_ends), "sample_rate": self.sample_rate}
         header |= {"units": self.units and self.units.stored(), "decoders": decoders}
         write_tensors(path, MODEL_KIND, header, arrays)
@@ -71,9 +76,7 @@ class System:
         header, arrays = read_tensors(file, MODEL_KIND, migrated)
         decoders = {}
         for name, description in header.get("decoders", {}).items():
-            prefix = f"decoders/{name}/"
-            graph = {key.removeprefix(prefix): x for key, x in arrays.items() if key.startswith(prefix)}
-            decoders[name] = Decoder.restore(description, graph)
+            decoders[name] = Decoder.restore(description, arrays_under(f"decoders/{name}", arrays))
         return cls(
             _ACOUSTIC_MODELS[header["acoustic"]].restore(header, arrays, file, trust),
             from_plain(dict[str, FrontEnd], header.get("front_ends", {})),
