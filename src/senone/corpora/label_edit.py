@@ -1,7 +1,7 @@
 """HLEd edits transcriptions by sorting, renaming, merging, expanding words and adding contexts."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from functools import cache, partial
 from itertools import groupby, pairwise
 
 from senone.core.errors import Faults, InputError, SenoneError, first_few
@@ -9,7 +9,7 @@ from senone.core.files import StrPath
 from senone.core.segment import Segment, Transcription
 from senone.formats.dictionary import Dictionary
 from senone.formats.edit_script import Command, Syntax, read_edit_script
-from senone.formats.label_file import Labels
+from senone.formats.label_file import Labels, context_name, without_context
 
 COMMANDS = {
     "SO": Syntax("", "S"),
@@ -26,6 +26,8 @@ COMMANDS = {
     "TC": Syntax("[X] [Y]", "T"),
     "WB": Syntax("X", "W"),
     "NB": Syntax("X", "V"),
+    "SB": Syntax("X"),
+    "IT": Syntax(""),
 }
 MIN_GAP_100NS = 50_000
 
@@ -56,13 +58,18 @@ class LabelEditor:
         }
         self._boundaries = {command.arguments[0] for command in script if command.name == "WB"}
         self._skipped = {command.arguments[0] for command in script if command.name == "NB"}
+        self._sentence_boundary = next((each.arguments[0] for each in script if each.name == "SB"), None)
+        self._key: Callable[[str], str] = str
+        """Two labels match if this gives the same for both."""
         self._edits: list[Edit] = []
         with Faults() as faults:
             for name, run in groupby(script, key=lambda command: command.name):
                 with faults.caught():
                     if name == "CH":
                         self._edits.append(self._change_block(run))
-                    elif name not in ("DC", "WB", "NB"):
+                    elif name == "IT":
+                        self._key = without_context
+                    elif name not in ("DC", "WB", "NB", "SB"):
                         self._edits += map(self._compile, run)
 
     @staticmethod
@@ -91,9 +98,9 @@ class LabelEditor:
             case "SO", ():
                 return partial(sorted, key=lambda segment: (segment.start_100ns or 0, segment.end_100ns or 0))
             case "RE", (new, *old):
-                return partial(_rename, new, frozenset(old))
+                return partial(_rename, new, self._among(old))
             case "DE", names:
-                return partial(_replace_each, dict.fromkeys(names, ()))
+                return partial(_delete, self._among(names))
             case "ME", (new, *run):
                 return partial(_merge, new, tuple(run))
             case "FG", (filler,):
@@ -104,56 +111,78 @@ class LabelEditor:
                 if self._dictionary is None:
                     raise InputError(self._path, "EX needs a dictionary; give one with -d", command.line)
                 return partial(_expand, {word: each[0].models for word, each in self._dictionary.items()})
-            case "LC" | "RC" | "TC" as name, ends:
-                return partial(self._add_contexts, name != "RC", name != "LC", ends)
+            case "LC" | "RC" | "TC", _:
+                return partial(self._add_contexts, command)
         raise InputError(self._path, f"{command.name} {' '.join(command.arguments)} is no edit", command.line)
 
+    def _among(self, names: Iterable[str]) -> Callable[[str], bool]:
+        key, keys = self._key, set(map(self._key, names))
+        return cache(lambda name: key(name) in keys)
+
     def _change_block(self, block: Iterable[Command]) -> Edit:
+        key, edge = self._key, self._sentence_boundary
+        sets = {name: set(map(key, members)) for name, members in self._sets.items()}
         rules: dict[str, list[tuple[str, str, str]]] = {}
         for _, (new, left, old, right), line in block:
-            for name in {left, right} - {"*", *self._sets}:
+            for name in {left, right} - {"*", *sets}:
                 raise InputError(self._path, f"no DC line defines the set {name!r}", line)
-            rules.setdefault(old, []).append((new, left, right))
+            rules.setdefault(key(old), []).append((new, left, right))
+
+        def is_in(name: str | None, set_name: str) -> bool:
+            return set_name == "*" or name in sets[set_name]
 
         def change(segments: Segments) -> Segments:
-            names, changed = [None, *(segment.name for segment in segments), None], segments.copy()
+            names, changed = [edge, *(key(segment.name) for segment in segments), edge], segments.copy()
             for index, segment in enumerate(segments):
-                for new, left, right in rules.get(segment.name, ()):
-                    if self._is_in(names[index], left) and self._is_in(names[index + 2], right):
+                for new, left, right in rules.get(key(segment.name), ()):
+                    if is_in(names[index], left) and is_in(names[index + 2], right):
                         changed[index] = segment._replace(name=new)
                         break
             return changed
 
         return change
 
-    def _is_in(self, name: str | None, set_name: str) -> bool:
-        return set_name == "*" or name in self._sets[set_name]
-
-    def _add_contexts(self, left: bool, right: bool, ends: tuple[str, ...], segments: Segments) -> Segments:
-        """Without contexts for the `ends`, HTK leaves the first and the last label as they are."""
-        names = [segment.name for segment in segments]
-        before = self._contexts(names, ends[0] if ends else None)
-        after = self._contexts(names[::-1], ends[-1] if ends else None)[::-1]
-        edited = segments.copy()
-        for index in range(len(names)) if ends else range(1, len(names) - 1):
-            if names[index] not in self._boundaries:
-                prefix = f"{before[index]}-" if left and before[index] else ""
-                suffix = f"+{after[index]}" if right and after[index] else ""
-                edited[index] = Segment(prefix + names[index] + suffix, *segments[index][1:])
+    def _add_contexts(self, command: Command, segments: Segments) -> Segments:
+        """Without contexts for the ends, HTK leaves the first and the last label as they are."""
+        names = in_context([segment.name for segment in segments], command, self._boundaries, self._skipped)
+        edited = [Segment(name, *segment[1:]) for name, segment in zip(names, segments, strict=True)]
+        if not command.arguments:
+            edited[:1], edited[-1:] = segments[:1], segments[-1:]
         return edited
 
-    def _contexts(self, names: list[str], context: str | None) -> list[str | None]:
-        """Give what each label sees when it looks towards the start of `names`."""
-        contexts = []
+
+def in_context(
+    names: Sequence[str], command: Command, boundaries: Container[str], skipped: Container[str] = ()
+) -> list[str]:
+    """Give the names that LC, RC or TC makes. Its arguments are the contexts beyond the ends.
+
+    A boundary takes no context and gives none. Neighbours look past a skipped name.
+
+    >>> in_context(["b", "ae", "t", "sp"], Command("TC", ("sil",)), {"sp"})
+    ['sil-b+ae', 'b-ae+t', 'ae-t', 'sp']
+    """
+
+    def seen_behind(names: Iterable[str], context: str | None) -> Iterator[str | None]:
         for name in names:
-            contexts.append(context)
-            if name not in self._skipped:
-                context = None if name in self._boundaries else name
-        return contexts
+            yield context
+            if name not in skipped:
+                context = None if name in boundaries else name
+
+    ends, nothing = command.arguments or (None,), [None] * len(names)
+    lefts = nothing if command.name == "RC" else list(seen_behind(names, ends[0]))
+    rights = nothing if command.name == "LC" else list(seen_behind(reversed(names), ends[-1]))
+    return [
+        name if name in boundaries else context_name(left, name, right)
+        for left, name, right in zip(lefts, names, reversed(rights), strict=True)
+    ]
 
 
-def _rename(new: str, old: frozenset[str], segments: Segments) -> Segments:
-    return [Segment(new, *segment[1:]) if segment.name in old else segment for segment in segments]
+def _rename(new: str, is_old: Callable[[str], bool], segments: Segments) -> Segments:
+    return [Segment(new, *segment[1:]) if is_old(segment.name) else segment for segment in segments]
+
+
+def _delete(is_deleted: Callable[[str], bool], segments: Segments) -> Segments:
+    return _replace_each({segment.name: () for segment in segments if is_deleted(segment.name)}, segments)
 
 
 def _expand(pronunciations: dict[str, tuple[str, ...]], segments: Segments) -> Segments:

@@ -243,6 +243,15 @@ def _quoted(name: str) -> str:
     return quote_string(name, always=name in (".", ALTERNATIVE, HEADER))
 
 
+def context_name(left: str | None, phone: str, right: str | None) -> str:
+    """Name a phone in its context, as HTK does.
+
+    >>> context_name("sil", "aa", "r"), context_name(None, "aa", "r")
+    ('sil-aa+r', 'aa+r')
+    """
+    return f"{left + '-' if left else ''}{phone}{'+' + right if right else ''}"
+
+
 def without_context(name: str) -> str:
     """The phone in the middle of a triphone's name.
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from senone.core.errors import SenoneError, first_few
+from senone.formats.label_file import context_name
 from senone.graphs.context_copies import Bools, ContextCopies, copy_for_contexts
 from senone.graphs.expansion import INNER, Expansion, Parts
 from senone.graphs.graph import NULL, Graph, Ints, chain, starts_of
@@ -134,12 +135,3 @@ class Contexts:
         transitions = [list(map(np.array, arcs)) for arcs in plain["transitions"]]
         models = [Graph(np.array(classes), *transitions[number]) for number, *classes in plain["models"]]
         return cls(tuple(plain["phones"]), np.array(plain["table"]), models, tuple(plain["transparent"]))
-
-
-def context_name(left: str | None, phone: str, right: str | None) -> str:
-    """Name a phone in its context, as HTK does.
-
-    >>> context_name("sil", "aa", "r"), context_name(None, "aa", "r")
-    ('sil-aa+r', 'aa+r')
-    """
-    return f"{left + '-' if left else ''}{phone}{'+' + right if right else ''}"

@@ -9,7 +9,12 @@ from senone.cli.htk.command_line import CommandLine, Flag
 from senone.core.errors import Faults, SenoneError, first_few
 from senone.core.files import write_text
 from senone.core.inputs import FileKind, note_input
-from senone.corpora.dictionary_edit import edit_dictionary, merge_dictionaries, read_dictionary_script
+from senone.corpora.dictionary_edit import (
+    WORD_BOUNDARY,
+    edit_dictionary,
+    merge_dictionaries,
+    read_dictionary_script,
+)
 from senone.formats.dictionary import Dictionary, read_dictionary, write_dictionary, write_word_list
 from senone.formats.edit_script import Command
 
@@ -19,6 +24,9 @@ COMMAND_LINE = CommandLine(
     "HDMan",
     "merge and edit pronunciation dictionaries",
     (
+        Flag(
+            "-b", "boundary", "this symbol ends each word, and takes no context", str, default=WORD_BOUNDARY
+        ),
         Flag("-e", "script_directory", "where global.ded and each source's NAME.ded are looked for", str),
         Flag("-g", "script", "edit the result with this script instead of global.ded", str),
         Flag("-i", "outputs", "keep output symbols"),
@@ -47,12 +55,16 @@ def main(arguments: Sequence[str]) -> None:
         sources = []
         for source in map(Path, given.files):
             with faults.caught():
-                sources.append(_edited_source(source, Path(folder or source.parent, f"{source.name}.ded")))
+                sources.append(
+                    _edited_source(
+                        source, Path(folder or source.parent, f"{source.name}.ded"), given.boundary
+                    )
+                )
         words = read_dictionary(given.word_list) if given.word_list else None
     if words and any(entry.models for entries in words.values() for entry in entries):
         note_input(given.word_list, FileKind.DICTIONARY)
     merged = merge_dictionaries(sources, words, from_all=given.from_all)
-    result = edit_dictionary(merged, script)
+    result = edit_dictionary(merged, script, given.boundary)
     if missing := [word for word in words or () if word not in merged]:
         log.warning("no source has %d of the listed words: %s", len(missing), first_few(missing))
     if not result:
@@ -66,11 +78,11 @@ def main(arguments: Sequence[str]) -> None:
         write_text(given.log_file, "\n".join(["Missing Words", *missing, "", "Phone Counts", *counts, ""]))
 
 
-def _edited_source(path: Path, script_path: Path) -> Dictionary:
+def _edited_source(path: Path, script_path: Path, boundary: str) -> Dictionary:
     note_input(path, FileKind.DICTIONARY)
     script = _script_if_present(script_path)
     source = read_dictionary(path, raw=any(command.name == "IR" for command in script))
-    return edit_dictionary(source, script) if script else source
+    return edit_dictionary(source, script, boundary) if script else source
 
 
 def _script_if_present(path: Path) -> tuple[Command, ...]:

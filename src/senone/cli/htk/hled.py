@@ -16,6 +16,7 @@ COMMAND_LINE = CommandLine(
     "HLEd",
     "edit label files",
     (
+        Flag("-b", "without_times", "leave the times out"),
         Flag("-d", "dictionary", "the dictionary for EX", str),
         Flag("-m", "strip_contexts", "reduce l-p+r to p before editing"),
         Flag("-n", "label_list", "write the list of all output labels to this file", str),
@@ -40,6 +41,10 @@ def main(arguments: Sequence[str]) -> None:
             with faults.caught():
                 note_input(labels.path, FileKind.LABELS)
                 versions = editor.edit_labels(_stripped(labels) if given.strip_contexts else labels)
+                if given.without_times:
+                    versions = [
+                        tuple(each._replace(start_100ns=None) for each in version) for version in versions
+                    ]
                 outputs.append((name, format_labels(*versions)))
                 names |= {segment.name: None for version in versions for segment in version}
     write_output_labels(given, outputs)
