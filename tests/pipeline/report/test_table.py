@@ -75,6 +75,8 @@ def test_the_order_given_decides_the_first_row_and_dev_can_be_tested(sweep, caps
     assert (large["model.size"], large["seeds"], small["interval_units"]) == ("16", "2", "2 utterances")
     assert figures(small, "gap p") == pytest.approx([15, 0.5])
     assert (small["interval_low"], small["gap_low"]) == ("", "")  # two utterances are too few
+    shown = report(capsys, sweep / "10", sweep, "--set", "dev")
+    assert "()" not in shown and "bootstrap" not in shown and "too small for intervals" in shown
 
 
 @pytest.mark.parametrize(

@@ -145,11 +145,10 @@ def _spread_text(spread: Spread | None, decimals: int = 2) -> str:
 
 
 def _gap_text(row: Row) -> str:
-    return (
-        f"{row.gap.points:+.2f} ({interval_text(row.gap.interval, '+.2f')})"
-        if row.gap
-        else row.no_gap_because
-    )
+    if not row.gap:
+        return row.no_gap_because
+    interval = interval_text(row.gap.interval, "+.2f")
+    return f"{row.gap.points:+.2f}" + (interval and f" ({interval})")
 
 
 def _p_text(p_value: float) -> str:
@@ -160,13 +159,16 @@ def _notes(table: RunTable, keys: list[str]) -> list[str]:
     notes = []
     if any(len(row.finished) > 1 for row in table.rows):
         notes.append("± is the standard deviation over the seeds that finished.")
-    if units := _distinct(row.units for row in table.rows):
-        test = ", and p is a paired permutation test" if any(row.gap for row in table.rows) else ""
+    has_gaps = any(row.gap for row in table.rows)
+    if units := _distinct(row.units for row in table.rows if row.interval):
+        test = ", and p is a paired permutation test" if has_gaps else ""
         notes.append(
             f"Intervals are a bootstrap over the {table.split} set's {' or '.join(units)}{test}. "
             "They leave out the luck of the seed."
         )
-    if (best := table.best) and any(row.gap for row in table.rows) and table.split == "test":
+    elif has_gaps:
+        notes.append(f"The {table.split} set is too small for intervals. p is a paired permutation test.")
+    if (best := table.best) and has_gaps and table.split == "test":
         notes.append(f"Row {table.number_of(best)} has the lowest dev PER. Choose by dev, never by test.")
     if any(each.recorded is None for run in table.runs for each in run.sets.values()):
         notes.append("Scored again from the stored hypotheses, with the decoder as each run tuned it.")
