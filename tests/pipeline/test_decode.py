@@ -3,12 +3,14 @@
 import re
 import shlex
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from senone import load
+from senone import load, prepare, train
 from tests.support.commands import assert_same_run, fails, metrics, results, senone
 from tests.support.corpora import RATE, wav_bytes, write, write_tone_corpus
 from tests.support.reports import csv_rows
@@ -48,6 +50,39 @@ def test_another_decoder_gives_what_a_fresh_run_does_and_changes_nothing(origina
     assert csv_rows(capsys, run, decoded)[1]["decoding.ngramOrder"] == "3"
     assert "own run" in fails(capsys, "decode", run, f"out={run}")
     assert "other settings" in fails(capsys, "decode", run, "decoding=greedy", f"out={decoded}")
+
+
+_SCRIPT = """
+import sys, optax, senone
+loss = lambda logits, ids: optax.softmax_cross_entropy_with_integer_labels(logits, ids)
+senone.run("timit/dnn", sys.argv[1:], optimizer=optax.adam(0.02), loss=loss, out="run")
+"""
+
+
+def test_a_scripts_run_is_decoded_without_its_loss_and_optimiser(original, tmp_path):
+    script = write(tmp_path / "script.py", _SCRIPT)
+    subprocess.run([sys.executable, script, *original[1], *QUICK], cwd=tmp_path, check=True)
+    senone("decode", tmp_path / "run", "decoding=trigram", f"out={tmp_path / 'out'}")
+    assert results(tmp_path / "out")["test"]["per"] < 10
+    assert (tmp_path / "out/source/script.py").read_text() == _SCRIPT
+
+
+def test_a_fine_tuned_run_is_decoded_after_its_start_is_deleted(original, run, tmp_path):
+    senone("run", *original[1], *QUICK, f"init={run}", f"out={tmp_path / 'tuned'}")
+    shutil.rmtree(run)
+    senone("decode", tmp_path / "tuned", "decoding=trigram", f"out={tmp_path / 'out'}")
+    assert results(tmp_path / "out")["test"]["per"] < 10
+
+
+def test_a_run_of_data_sets_says_what_it_cannot_decode(original, tmp_path, capsys):
+    run, data = train("timit/dnn", QUICK, **prepare("timit/dnn", original[1]), out=tmp_path / "run"), tmp_path
+    senone("prepare", *original[1], f"out={data / 'lists'}")
+    test = [f"reader.features.scpFile={data}/lists/test.features.scp"]
+    test += [f"references={data}/lists/test.references.mlf"]
+    senone("decode", run.folder, *test, f"out={tmp_path / 'out'}")
+    assert results(tmp_path / "out")["test"] == run.results["test"]
+    assert "keys to senone.train" in fails(capsys, "decode", run.folder, *test, "decoding=trigram")
+    assert "decodes no corpus" in fails(capsys, "decode", run.folder, *original[1][:2])
 
 
 def test_another_corpus_is_converted_to_the_models_rate(run, tmp_path):

@@ -1,5 +1,6 @@
 """Error rates from a finished model, with other settings or on other data. Its own run is never changed."""
 
+import shutil
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -9,8 +10,9 @@ from senone.core.errors import InputError, SenoneError, first_few
 from senone.core.files import read_text, write_text
 from senone.core.plain import from_plain
 from senone.core.progress import SILENT, Progress
-from senone.core.user_code import require_trust
+from senone.core.user_code import require_trust, resolve
 from senone.corpora.corpus import Corpus
+from senone.criteria.user import UserProxy
 from senone.pipeline.actions.decode_lists import listed_data
 from senone.pipeline.actions.sets import run_folder_of
 from senone.pipeline.actions.settings import DecodeJob
@@ -25,7 +27,14 @@ from senone.pipeline.runs.folder import (
     stored_job,
 )
 from senone.pipeline.runs.format_1 import check_held_out_sets
-from senone.pipeline.runs.identity import Identity, corpus_digests, dataset_digest, file_digests
+from senone.pipeline.runs.identity import (
+    SOURCE_FOLDER,
+    Identity,
+    corpus_digests,
+    data_digests,
+    dataset_digest,
+    file_digests,
+)
 from senone.pipeline.runs.results import score_and_store
 from senone.pipeline.settings import AnyExperiment, DatasetJob, Experiment, ScoredJob, TrainJob
 from senone.pipeline.stages.corpus import announce, corpus_of
@@ -33,6 +42,7 @@ from senone.pipeline.stages.data import Data, Preparation, prepare
 from senone.pipeline.stages.decoders import decoders_for, word_decoder
 from senone.pipeline.stages.references import References
 from senone.pipeline.systems.kinds import fitter_for
+from senone.pipeline.systems.network import NetworkModel
 from senone.pipeline.systems.system import PHONES, WORDS, System
 from senone.runtime import devices
 from senone.training.checks import index_sets
@@ -48,6 +58,10 @@ def decode(job: DecodeJob, progress: Progress = SILENT) -> Run:
     system, source = System.load(job.model_path, job.trust), _source_of(job)
     trained_with = stored_job(source)
     kind: type[ScoredJob] = type(trained_with) if isinstance(trained_with, AnyExperiment) else DatasetJob
+    if job.corpus and kind is DatasetJob:
+        raise InputError(
+            source, "is not from `senone run`, so it decodes no corpus; give reader.features.scpFile=LIST"
+        )
     recipe = from_plain(kind, job.applied_to(recorded_settings(trained_with)))
 
     stored = Identity.read(source) or Identity.of(trained_with)
@@ -80,6 +94,8 @@ def decode(job: DecodeJob, progress: Progress = SILENT) -> Run:
             decoders = {level: each for level, each in decoders.items() if level in references.labels}
             if "test" not in data.whole or "dev" not in data.whole:
                 decoders = _with_stored_weights(decoders, system)
+            if (source / SOURCE_FOLDER).is_dir():
+                shutil.copytree(source / SOURCE_FOLDER, folder / SOURCE_FOLDER, dirs_exist_ok=True)
             if (source / METRICS_FILE).is_file():
                 write_text(folder / METRICS_FILE, read_text(source / METRICS_FILE))
             earlier = read_run(source).results
@@ -98,7 +114,9 @@ def _own_corpus(recipe: AnyExperiment, source: Path, progress: Progress) -> Corp
     corpus = replace(corpus_of(recipe, progress), has_format_1_features=has_format_1_features(source))
     if not (stored := Identity.read(source)):
         check_held_out_sets(source, corpus)
-    elif parts := stored.changed_data(Identity.of(recipe, corpus_digests(corpus))):
+        return corpus
+    changed = stored.changed_data(data_digests(recipe, corpus_digests(corpus)))
+    if parts := [part for part in changed if part != "init"]:  # a model may outlive the one it began from
         raise InputError(source, f"was trained and scored on other data: {first_few(parts)} changed since")
     return corpus
 
@@ -145,8 +163,17 @@ def _decoders(
         if WORDS in system.decoders and isinstance(recipe, Experiment):
             decoders[WORDS] = replace(system.decoders[WORDS].decoder, settings=recipe.word_decoding)
         return system, decoders
-    for path in trained_with.user_paths if isinstance(trained_with, TrainJob) else ():
-        require_trust(path, job.trust, source / CONFIG_FILE)
+    if isinstance(trained_with, DatasetJob):
+        raise InputError(
+            source,
+            "learnt from data sets in Python, which another decoding.method or ngramOrder needs again; "
+            "give those keys to senone.train",
+        )
+    if isinstance(system.acoustic, NetworkModel):
+        for each in system.acoustic.model.task.outputs.values():
+            if isinstance(each, UserProxy) and each.is_class:  # a mere loss function has no say in decoding
+                require_trust(str(each.criterion), job.trust, source / CONFIG_FILE)
+                resolve(str(each.criterion))
     with no_remarks():
         if isinstance(trained_with, AnyExperiment):
             data = prepare(_own_corpus(trained_with, source, progress), trained_with, progress)

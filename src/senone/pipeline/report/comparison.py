@@ -185,7 +185,7 @@ def _other_identity(run: Run, other: Run, split: str) -> str:
         return ""
     keys = [key for key in run.settings | other.settings if run.settings.get(key) != other.settings.get(key)]
     is_other_choice = "corpus.root" not in keys and any(key.startswith("corpus.") for key in keys)
-    for part in run.identity.changed_data(other.identity):
+    for part in run.identity.changed_data(other.identity.data):
         is_of_corpus = part in ("train", "dev", "test", "dictionary")
         is_explained = is_other_choice if is_of_corpus else any(key.startswith(part) for key in keys)
         if part == split or not is_explained:

@@ -171,7 +171,7 @@ def check_folder(settings: dict[str, Any], folder: Path, identity: Identity | No
     stored = Identity.read(folder) if identity else None
     changes = _changed_settings(folder, settings)
     if identity and stored:
-        if parts := stored.changed_data(identity):
+        if parts := stored.changed_data(identity.data):
             changes = changes or [f"{first_few(parts)} changed"]
             raise InputError(folder, OTHER_DATA.format(first_few(changes, 3)))
         changes = [change for change in changes if not change.startswith("corpus.")]  # the same data, moved
@@ -214,7 +214,7 @@ def claimed(
     """Take a folder that is sure to hold this run or none, and tell whether that run has finished.
 
     No other process writes there meanwhile. `check_traces` vouches for the data of a run without an identity.
-    A job that `resumes` needs the checkpoints of the model that is there.
+    A job that `resumes` needs the checkpoints of the model that is there, and keeps its source.
     """
     if not job.parallel.is_writer:
         yield is_finished(job, folder)
@@ -230,7 +230,7 @@ def claimed(
         if resumes and is_lost:
             raise InputError(folder, f"has lost its checkpoints, so its training cannot go on; {_ELSEWHERE}")
         _record(recorded_settings(job), folder)
-        identity.write(folder)
+        identity.write(folder, with_source=resumes)
         yield False
         (folder / _FINISHED).touch()
 

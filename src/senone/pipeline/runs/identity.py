@@ -44,16 +44,7 @@ class Identity:
 
     @classmethod
     def of(cls, job: Job, corpus: Digests | None = None, has_format_1_features: bool = False) -> "Identity":
-        """Digest the files that a job names. `corpus` holds the digests of its sets, if it has those."""
-        data = (corpus or {}) | {key: _digest_of_files(paths) for key, paths in _named_files(job)}
-        for split, block in _reader_blocks(job):
-            for name, stream in block.feature_streams.items():
-                if stream.scp_file:
-                    entries = read_scp(stream.scp_file, stream.prefix_path_in_scp, block.path_map, Faults())
-                    listed = [(each.key, repr(each.frames), each.path) for each in entries]
-                    digests = file_digests(path for *_, path in listed)
-                    data[f"{split}.{name}"] = fingerprint([(*rest, digests[path]) for *rest, path in listed])
-        return cls(data, code_digests(job), decoded_output(job), has_format_1_features)
+        return cls(data_digests(job, corpus), code_digests(job), decoded_output(job), has_format_1_features)
 
     @classmethod
     def read(cls, folder: Path) -> "Identity | None":
@@ -64,19 +55,32 @@ class Identity:
         except (TypeError, ValueError) as error:
             raise InputError(file, f"is damaged: {error}") from None
 
-    def write(self, folder: Path) -> None:
-        """Record this identity in a run's folder, with a copy of the user's source."""
-        for path in self.code:
+    def write(self, folder: Path, with_source: bool = True) -> None:
+        """Record this identity in a run's folder, with a copy of the user's source as it is today."""
+        for path in self.code if with_source else ():
             for name, text in source_files(path).items():
                 write_text(folder / SOURCE_FOLDER / name, text)
         write_text(folder / IDENTITY_FILE, json.dumps(asdict(self), indent=2) + "\n")
 
-    def changed_data(self, other: "Identity") -> list[str]:
-        return [part for part in self.data | other.data if self.data.get(part) != other.data.get(part)]
+    def changed_data(self, data: Digests) -> list[str]:
+        return [part for part in self.data | data if self.data.get(part) != data.get(part)]
 
     def changed_code(self, code: Digests) -> list[str]:
         """Give the dotted paths that stand for other source in `code`."""
         return [path for path, digest in self.code.items() if code.get(path, digest) != digest]
+
+
+def data_digests(job: Job, corpus: Digests | None = None) -> Digests:
+    """Digest the files that a job names. `corpus` holds the digests of its sets, if it has those."""
+    data = (corpus or {}) | {key: _digest_of_files(paths) for key, paths in _named_files(job)}
+    for split, block in _reader_blocks(job):
+        for name, stream in block.feature_streams.items():
+            if stream.scp_file:
+                entries = read_scp(stream.scp_file, stream.prefix_path_in_scp, block.path_map, Faults())
+                listed = [(each.key, repr(each.frames), each.path) for each in entries]
+                digests = file_digests(path for *_, path in listed)
+                data[f"{split}.{name}"] = fingerprint([(*rest, digests[path]) for *rest, path in listed])
+    return data
 
 
 def corpus_digests(corpus: Corpus) -> Digests:

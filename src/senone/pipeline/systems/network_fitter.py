@@ -16,11 +16,13 @@ from senone.pipeline.systems.fitter import DecodingUnits, Fitted, Fitter
 from senone.pipeline.systems.network import NetworkModel
 from senone.pipeline.systems.system import System
 from senone.reader.dataset import Dataset
+from senone.reader.reader import Reader
 from senone.training.checkpoints import EpochRecord
-from senone.training.checks import check_task, checked
+from senone.training.checks import check_task
 from senone.training.settings import FinalEpoch
 from senone.training.train import train
 from senone.training.trainer import OnEpoch
+from senone.training.transcripts import alignable
 
 
 @dataclass
@@ -73,7 +75,9 @@ class NetworkFitter(Fitter[TrainJob]):
     def decoding_units(self, acoustic: AcousticModel) -> DecodingUnits | None:
         assert isinstance(acoustic, NetworkModel)
         task, recipe = acoustic.model.task, self.recipe
-        dataset = self._learnt_from or checked(recipe, self._sets[0], None).train
+        dataset = (
+            self._learnt_from or Reader(recipe.reader, alignable(task, self._sets[0], "training")).dataset
+        )
         labels = dataset.labels.get(task.first_output)
         if labels is None or (
             isinstance(recipe, NetworkExperiment) and recipe.phone_stream != task.first_output
