@@ -57,6 +57,21 @@ def test_run_and_prepare_with_train_give_the_command_lines_result(tones, capsys)
     assert senone.load(parts.folder).recognize("corpus/wav/u009.wav").phones[0].label == "sil"
 
 
+def test_sets_that_were_prepared_apart_are_scored_or_refused(tones):
+    truth = write_tone_corpus(Path("other"), 10, seed=5)
+    sets = senone.prepare("timit/dnn", tones)
+    other = senone.prepare("timit/dnn", [*tones, "corpus.root=other"])["test"]
+    found = senone.train("timit/dnn", QUICK, **sets | {"test": other}).results["test"]
+    assert found["n"] == len(truth[9]) and found["per"] < 15
+    unlike = senone.prepare("timit/dnn", [*tones, "features.PREEMCOEF=0.5"])["dev"]
+    with pytest.raises(senone.SenoneError, match="train and dev were prepared with other features"):
+        senone.train("timit/dnn", QUICK, **sets | {"dev": unlike})
+    with pytest.raises(senone.SenoneError, match="CTC learns whole phones"):
+        senone.train("timit/ctc", **sets)
+    overfit = senone.train("timit/dnn", QUICK, train=sets["train"], dev=sets["train"])
+    assert "Dev is the training set." in overfit.results["remarks"]
+
+
 def separable(rng, count, transcribed=False):
     """Each class has a corner of its own, and lasts five frames."""
     classes = [np.cumsum(rng.integers(1, 4, 6)) % 4 for _ in range(count)]
@@ -100,7 +115,35 @@ def test_transcripts_train_ctc(tmp_path):
     assert run.results["dev"]["n"] == 48 and run.results["dev"]["per"] < 10
 
 
+def test_a_model_of_arrays_is_opened_and_takes_arrays(tmp_path):
+    rng = np.random.default_rng(0)
+    senone.train("timit/dnn", QUICK, train=separable(rng, 40), optimizer=optax.adam(0.03), out=tmp_path)
+    model, ids = senone.load(tmp_path), np.repeat([2, 0, 3, 1], 5)
+    frames = np.eye(4)[ids]
+    assert model.labels == ("0", "1", "2", "3")
+    np.testing.assert_array_equal(model.posteriors(frames).argmax(1), ids)
+    for found in (model.recognize(frames), model.align(frames, "2 0 3 1")):
+        assert found.seconds == 0.2
+        assert found.phones == (("2", 0, 0.05), ("0", 0.05, 0.1), ("3", 0.1, 0.15), ("1", 0.15, 0.2))
+    for wrong in (["talk.wav"], [frames.T], [np.ones(16000), 16000]):
+        with pytest.raises(senone.SenoneError, match=r"takes a \[frames, 4\] array"):
+            model.recognize(*wrong)
+
+
+@pytest.mark.parametrize("split", ["dev", "test"])
+def test_a_training_utterance_is_never_held_out(tmp_path, split):
+    features, labels = np.random.default_rng(0).normal(size=(6, 9, 2)), np.zeros((6, 9), int)
+    train = senone.Dataset.from_arrays(features[:4], labels[:4])
+    held_out = senone.Dataset.from_arrays(features[3:], labels[3:], keys=["copy", "b", "c"])
+    with pytest.raises(senone.SenoneError, match=rf"1 of the {split} set's .* training set \(copy\)"):
+        senone.train("timit/dnn", train=train, **{split: held_out}, out=tmp_path)
+
+
 def test_slips_are_named():
+    frames = [np.zeros((3, 2))]
+    assert senone.Dataset.from_arrays(iter(frames), iter([[0, 1, 1]])).num_frames == 3
+    with pytest.raises(senone.SenoneError, match="labels must be a list"):
+        senone.Dataset.from_arrays(frames, None)
     with pytest.raises(senone.SenoneError, match="a list of words"):
         senone.run("timit/dnn", "seed=1")
     with pytest.raises(senone.SenoneError, match="from_arrays"):

@@ -23,6 +23,7 @@ from senone.pipeline.stages.references import References
 from senone.pipeline.systems.kinds import fitter_for
 from senone.pipeline.systems.system import System
 from senone.reader.fitting import fitted_to
+from senone.reader.overlap import check_unseen
 from senone.runtime import devices
 from senone.training.checks import index_sets
 from senone.training.file_names import MODEL_FILE
@@ -82,24 +83,24 @@ def train_and_score(
 ) -> Run | None:
     """Train a network on a caller's data sets, and score it on those that are held out."""
     devices.start(job.device, job.parallel)
+    is_dev_train = data.sets.get("dev") is data.sets["train"]  # on purpose, to see the model overfit
     sets = {split: each for split, each in data.sets.items() if each.labels or split != "test"}
     sets = dict(zip(sets, fitted_to(job.reader, list(sets.values())), strict=True))
     if "test" in data.sets and "test" not in sets:  # a prepared one has its corpus's phones, not labels
         (sets["test"],) = fitted_to(job.reader.with_streams(job.reader.feature_streams), [data.sets["test"]])
     data = Data(sets, sets)
+    data.check_callers_sets(job.reader, decoded_output(job))
     _check_quietly(job, data)
+    held_out = sets.keys() - ({"train", "dev"} if is_dev_train else {"train"})
+    check_unseen(sets["train"], {split: sets[split] for split in sorted(held_out)})
     identity = Identity.of(job, {split: dataset_digest(each) for split, each in data.sets.items()})
     folder = folder_of(job, f"data-{fingerprint(identity.data)[:6]}")
     with claimed(job, folder, identity) as is_done:
         if not is_done:
-            fit_and_score(
-                job,
-                data,
-                References.of_data(data.whole, decoded_output(job), job.scoring),
-                folder,
-                progress,
-                on_epoch,
-            )
+            references = References.of_data(data.whole, decoded_output(job), job.scoring)
+            if is_dev_train:
+                references = replace(references, remarks=("Dev is the training set.", *references.remarks))
+            fit_and_score(job, data, references, folder, progress, on_epoch)
     return _finished(job, folder)
 
 

@@ -42,6 +42,27 @@ class Data:
         sets = {split: each for split, each in (("train", train), ("dev", dev), ("test", test)) if each}
         return cls(sets, sets)
 
+    def check_callers_sets(self, reader: ReaderSettings, decoded: str | None) -> None:
+        """Refuse sets that were prepared with other features, or with labels that spell other phones."""
+        train, archives = self.sets["train"], self._archives
+        for split, dataset in self.sets.items():
+            other = Data.of(dataset, None)
+            if archives and other._archives and other._making != self._making:
+                raise SenoneError(
+                    f"train and {split} were prepared with other features or at another sample rate"
+                )
+        if archives and decoded in train.labels and reader.label_streams[decoded].phone_boundaries:
+            labels = train.labels[decoded]
+            if set(labels.names).isdisjoint(next(iter(archives.values())).corpus.phones):
+                raise SenoneError(
+                    f"CTC learns whole phones, but the sets have the labels {first_few(labels.names)}; "
+                    "prepare them with the same recipe"
+                )
+
+    @property
+    def _making(self) -> object:
+        return self.front_ends, self.sample_rate
+
     @property
     def _archives(self) -> dict[str, FeatureArchive]:
         sources = self.sets["train"].features

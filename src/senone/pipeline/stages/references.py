@@ -59,7 +59,7 @@ class References:
     def of_data(
         cls, sets: Mapping[str, Dataset], stream: str | None, scoring: ScoringSettings
     ) -> "References":
-        """Take the phones of the corpus that a caller's sets were prepared from, or else their own labels."""
+        """Take the phones of the corpus that a caller's set was prepared from, or else its own labels."""
         sources = {
             split: each.primary for split, each in sets.items() if isinstance(each.primary, CorpusFeatures)
         }
@@ -70,8 +70,14 @@ class References:
             if corpus.splits != whole.splits:
                 corpus = replace(corpus, name=f"a part of {whole.name}", is_standard_timit=False)
             return cls.of_corpus(replace(corpus, dictionary={}), scoring)
-        held_out = {split: each for split, each in sets.items() if split != "train" and stream in each.labels}
-        said = {split: phones_of_labels(each, stream) for split, each in held_out.items() if stream}
+        said = {}
+        for split, each in sets.items():
+            if split == "train":
+                continue
+            if split in sources:
+                said[split] = {u.key: u.segments for u in sources[split].utterances}
+            elif stream in each.labels and stream:
+                said[split] = phones_of_labels(each, stream)
         return cls.of_sets(said, scoring, "data sets from Python")
 
     @classmethod
