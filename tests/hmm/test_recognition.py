@@ -55,7 +55,7 @@ def test_words_choose_their_pronunciations():
 
 def test_a_skipped_model_has_a_line_of_no_length():
     assert hvite(f"{ALIGN} -p -1 -r 2 -m") == near(
-        ["0", "200", "bee", BEE, "X", FIRST],
+        ["0", "200", "b", BEE, "X", FIRST],
         ["200", "200", "sp", SKIP],
         ["200", "300", "a", A, "X", SECOND],
         ["300", "400", "sp", A + SKIP],
@@ -65,10 +65,10 @@ def test_a_skipped_model_has_a_line_of_no_length():
 @pytest.mark.parametrize(
     ("flags", "first_line"),
     [
-        ("-f -o SW", ["0", "200", "bee[2]"]),
-        ("-f -m -o ST", ["s2", "bee", "X"]),
+        ("-f -o SW", ["0", "200", "b[2]"]),
+        ("-f -m -o ST", ["s2", "b", "X"]),
         ("-f -m -o STM", ["s2", "X"]),
-        ("-m -o NTW", ["bee", BEE / 2]),
+        ("-m -o NTW", ["b", BEE / 2]),
     ],
 )
 def test_output_forms(flags, first_line):

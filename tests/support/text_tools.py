@@ -6,6 +6,7 @@ import shutil
 from glob import glob
 from pathlib import Path
 
+import numpy as np
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 
@@ -15,6 +16,14 @@ from tests.support.reference import HTK
 NAMES = st.text("a1.-/ \t\"'\\#;[]=é\u3000", min_size=1, max_size=4)
 """Labels and words that need every kind of quoting."""
 QUICK = settings(derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+
+
+def assert_same_text(got, want, tolerance):
+    """Numbers with a decimal point may differ by the tolerance, and nothing else may."""
+    number = r"-?\d+\.\d+(?:e[-+]\d+)?"
+    assert re.sub(number, "X", got).split() == re.sub(number, "X", want).split()
+    found, wanted = (np.array(re.findall(number, text), float) for text in (got, want))
+    np.testing.assert_allclose(found, wanted, rtol=0, atol=tolerance)
 
 
 def htk(command):

@@ -1,18 +1,23 @@
 """HVite: recognition and forced alignment, traced at word, model and state level."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from senone.core.progress import Advance, ignore_advance
 from senone.formats.dictionary import Dictionary, Pronunciation
 from senone.formats.hmm_set import HmmSet
-from senone.graphs.graph import NULL
-from senone.graphs.lexicon import Lexicon, WordGraph, one_model_words
+from senone.graphs.expansion import INNER
+from senone.graphs.graph import NULL, Graph, Ints
+from senone.graphs.lexicon import WordGraph, one_model_words
 from senone.hmm.emissions import Emissions
-from senone.hmm.topology import model_graphs
+from senone.hmm.vocabulary import Vocabulary
+from senone.search.bands import Beam
 from senone.search.viterbi import Path, best_paths
+
+Span = TypeVar("Span")
 
 
 class StateSpan(NamedTuple):
@@ -54,21 +59,20 @@ class Hypothesis(NamedTuple):
 
 
 def recognise(
-    hmms: HmmSet,
-    lexicon: Lexicon,
+    vocabulary: Vocabulary,
     networks: WordGraph | Sequence[WordGraph],
     utterances: Sequence[np.ndarray],
     advance: Advance = ignore_advance,
+    beam: Beam = None,
 ) -> list[Hypothesis | None]:
-    """The best path through one network, or through each utterance's own; None where there is none."""
+    """Give the best path through one network, or through each utterance's own, or else None."""
+    graphs: Graph | list[Graph]
     if isinstance(networks, WordGraph):
-        paths = best_paths(networks.states.graph, utterances, Emissions.of(hmms).scores, advance)
-        networks = [networks] * len(utterances)
+        graphs, networks = networks.states.graph, [networks] * len(utterances)
     else:
-        paths = best_paths(
-            [each.states.graph for each in networks], utterances, Emissions.of(hmms).scores, advance
-        )
-    return [path and _trace(lexicon, network, path) for network, path in zip(networks, paths, strict=True)]
+        graphs = [each.states.graph for each in networks]
+    paths = best_paths(graphs, utterances, Emissions.of(vocabulary.hmms).scores, advance, beam)
+    return [path and _trace(vocabulary, network, path) for network, path in zip(networks, paths, strict=True)]
 
 
 def align(
@@ -80,49 +84,62 @@ def align(
 ) -> list[Hypothesis | None]:
     """Force each utterance through its words or, without a dictionary, its phones."""
     words = (word for transcript in transcripts for word in transcript)
-    lexicon = Lexicon(model_graphs(hmms), dictionary or one_model_words(hmms.models), words)
-    return recognise(hmms, lexicon, list(map(lexicon.transcript_network, transcripts)), utterances, advance)
+    vocabulary = Vocabulary(hmms, dictionary or one_model_words(hmms.models), words)
+    networks = list(map(vocabulary.lexicon.transcript_network, transcripts))
+    return recognise(vocabulary, networks, utterances, advance)
 
 
-def _trace(lexicon: Lexicon, network: WordGraph, path: Path) -> Hypothesis:
-    graph, inner = network.states.graph, network.states.inner_nodes
-    num_between_words, num_above_models = len(network.words.weights), len(network.models.graph.weights)
-    weights, frames = graph.weights[path.arcs], path.frames_before(graph)
+def _trace(vocabulary: Vocabulary, network: WordGraph, path: Path) -> Hypothesis:
+    graph, phones = network.states.graph, network.models.graph
+    outer_arcs, frames = network.states.outer_arcs[path.arcs], path.frames_before(graph)
     # The acoustic score up to each arc, with its own weight but without the frame that it leads to.
-    totals = np.cumsum(weights * (path.arcs >= num_above_models))
+    totals = np.cumsum(graph.weights[path.arcs] * (outer_arcs == INNER))
     totals += np.append(0, np.cumsum(path.frame_scores, dtype=np.float64))[frames]
-    sources, targets = graph.sources[path.arcs], graph.targets[path.arcs]
-    model_numbers = network.models.graph.classes[network.states.outer_nodes[targets]]
-    columns = (
-        path.arcs,
-        weights,
-        frames,
-        totals,
-        inner[sources],
-        graph.classes[targets] == NULL,
-        model_numbers,
+
+    # A state ends at the arc that leaves it, and begins at the last such arc, or at the one into its model.
+    sources = graph.sources[path.arcs]
+    leaves = (graph.classes[sources] != NULL) & (sources != graph.targets[path.arcs])
+    marks = np.flatnonzero(leaves | (outer_arcs != INNER))
+    stops = np.flatnonzero(leaves)
+    starts = marks[np.flatnonzero(leaves[marks]) - 1]
+    numbers = network.states.inner_nodes[sources[stops]] + 1
+    states = _spans(StateSpan, numbers, frames[starts], frames[stops], totals[stops] - totals[starts])
+
+    # A model lies between two arcs of the graph of phones.
+    steps = np.flatnonzero(outer_arcs != INNER)
+    taken = outer_arcs[steps]
+    entered = phones.classes[phones.targets[taken]]
+    into = np.flatnonzero(entered != NULL)
+    starts, stops, num_left = steps[into], steps[into + 1], np.cumsum(leaves)
+    models = _spans(
+        ModelSpan,
+        vocabulary.model_names(entered[into]),
+        frames[starts],
+        frames[stops],
+        totals[stops] - totals[starts],
+        _pieces(states, num_left[stops]),
     )
 
-    words: list[WordSpan] = []
-    models: list[ModelSpan] = []
-    states: list[StateSpan] = []
-    word_start = model_start = state_start = 0
-    language = before_model = before_state = 0.0
-    steps = zip(*(column[sources != targets].tolist() for column in columns), strict=True)
-    for arc, weight, frame, total, source, is_exit, model in steps:
-        if arc < num_above_models:
-            language += weight
-            within_word = arc - num_between_words
-            if within_word >= 0 and (ended := lexicon.endings[network.models.part_arcs[within_word]]):
-                words.append(WordSpan(ended, word_start, frame, language, models))
-                word_start, language, models = frame, 0.0, []
-            continue
-        if source:
-            states.append(StateSpan(source + 1, state_start, frame, total - before_state))
-            state_start, before_state = frame, total
-        if is_exit:
-            models.append(
-                ModelSpan(lexicon.model_names[model], model_start, frame, total - before_model, states)
-            )
-            model_start, before_model, before_state, states = frame, total, total, []
+    # A word ends at the last arc of its pronunciation.
+    within = np.flatnonzero(taken >= len(network.words.weights))
+    part_arcs = network.models.part_arcs[taken[within] - len(network.words.weights)]
+    endings = [vocabulary.lexicon.endings[arc] for arc in part_arcs.tolist()]
+    lasts = within[[ending is not None for ending in endings]]
+    bounds = np.append(0, frames[steps[lasts]])
+    words = _spans(
+        WordSpan,
+        list(filter(None, endings)),
+        bounds[:-1],
+        bounds[1:],
+        np.diff(np.cumsum(phones.weights[taken])[lasts], prepend=0),
+        _pieces(models, np.searchsorted(into, lasts)),
+    )
     return Hypothesis(path.score, words)
+
+
+def _spans(kind: Callable[..., Span], *columns: np.ndarray | list[Any]) -> list[Span]:
+    return list(map(kind, *(each if isinstance(each, list) else each.tolist() for each in columns)))
+
+
+def _pieces(spans: list[Span], stops: Ints) -> list[list[Span]]:
+    return [spans[start:stop] for start, stop in pairwise([0, *stops.tolist()])]

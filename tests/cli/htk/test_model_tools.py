@@ -12,6 +12,7 @@ from senone.cli.htk.main import main
 from senone.formats.hmm_reader import read_hmm_set
 from senone.formats.hmm_set import Discrete, from_dprobs
 from tests.support.reference import HTK
+from tests.support.text_tools import assert_same_text
 
 WALK = HTK / "walk"
 TOOLS = ("MakeProtoHMMSet", "HInit", "HRest", "HCompV", "HERest", "HHEd", "HVite")
@@ -37,14 +38,6 @@ def assert_same_models(path, want_path, tolerance):
             for (_, a), (_, b) in zip(ours.live(), theirs.live(), strict=True):
                 assert (abs(a.mean.array - b.mean.array) / b.variance.array**0.5).max() < tolerance
                 np.testing.assert_allclose(a.variance.array, b.variance.array, rtol=tolerance)
-
-
-def assert_same_text(got, want, tolerance):
-    """Numbers with a decimal point may differ by the tolerance, and nothing else may."""
-    number = r"-?\d+\.\d+(?:e[-+]\d+)?"
-    assert re.sub(number, "X", got).split() == re.sub(number, "X", want).split()
-    found, wanted = (np.array(re.findall(number, text), float) for text in (got, want))
-    np.testing.assert_allclose(found, wanted, rtol=0, atol=tolerance)
 
 
 def logged(pattern, text):

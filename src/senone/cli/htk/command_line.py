@@ -36,7 +36,7 @@ class Flag:
     takes: Parser | tuple[Parser, ...] = ()
     default: Any = None
     optional: tuple[Parser, ...] = ()
-    """Further values, taken for as long as numbers follow."""
+    """Further values, taken for as long as numbers follow. A string is taken unless a flag follows."""
     repeats: bool = False
 
     @property
@@ -59,7 +59,7 @@ class Flag:
             raise SenoneError(f"{self.letter} lacks a value: {self.synopsis} ({self.help})")
         values = [self._parse(words.popleft(), parser) for parser in self.required]
         for parser in self.optional:
-            if words and is_number(words[0]):
+            if words and (not words[0].startswith("-") if parser is str else is_number(words[0])):
                 values.append(self._parse(words.popleft(), parser))
         if self.optional or len(values) > 1:
             return tuple(values)
