@@ -9,7 +9,7 @@ from tests.support.commands import fails
 from tests.support.reference import HTK
 from tests.support.text_tools import assert_same_text
 
-FOLDER = HTK / "contexts"
+FOLDER = HTK / "expansion"
 COMMANDS = [shlex.split(line) for line in (FOLDER / "commands.txt").read_text().splitlines()]
 
 
