@@ -95,6 +95,14 @@ def test_another_corpus_is_converted_to_the_models_rate(run, tmp_path):
     assert "trained on another corpus" in found["remarks"][0]
 
 
+def test_the_phones_that_the_model_lacks_are_named(run, tmp_path):
+    write_tone_corpus(tmp_path / "other", 10, seed=5)
+    for file in (tmp_path / "other/lab").iterdir():
+        write(file, file.read_text().replace("sil", "zh", 1))
+    senone("decode", run, f"corpus.root={tmp_path / 'other'}", f"out={tmp_path / 'out'}")
+    assert "The model does not know these phones: zh." in results(tmp_path / "out")["remarks"]
+
+
 def test_training_audio_is_never_scored_and_a_changed_corpus_is_refused(original, run, tmp_path, capsys):
     listed = write(tmp_path / "test.list", "u000\n")
     assert re.search("was trained on .*u000", fails(capsys, "decode", run, f"corpus.testList={listed}"))

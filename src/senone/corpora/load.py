@@ -10,6 +10,8 @@ from senone.corpora.duplicates import check_audio_apart
 from senone.corpora.phone_sets import folded_corpus
 from senone.corpora.settings import FOLDED_PHONE_SETS, CorpusSettings, RootedSettings
 
+UNSEEN_PHONES = "These phones never occur in training, so cannot be learnt"
+
 
 def load_corpus(
     settings: CorpusSettings, progress: Progress = SILENT, faults: Faults | None = None
@@ -30,7 +32,7 @@ def load_corpus(
             corpus = folded_corpus(corpus, settings.phone_set, faults)
     remarks = list(corpus.remarks)
     if unseen := sorted(set(corpus.phones).difference(phones_of(corpus.train))):
-        remarks.append(f"These phones never occur in training, so cannot be learnt: {first_few(unseen)}.")
+        remarks.append(f"{UNSEEN_PHONES}: {first_few(unseen)}.")
     if not corpus.test:
         remarks.append("There is no test set, so dev is reported, and nothing is chosen or tuned on it.")
     if isinstance(settings, RootedSettings) and not all(utterance.speaker for utterance in corpus.utterances):

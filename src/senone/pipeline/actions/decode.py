@@ -11,7 +11,8 @@ from senone.core.files import read_text, write_text
 from senone.core.plain import from_plain
 from senone.core.progress import SILENT, Progress
 from senone.core.user_code import require_trust, resolve
-from senone.corpora.corpus import Corpus
+from senone.corpora.corpus import Corpus, phones_of
+from senone.corpora.load import UNSEEN_PHONES
 from senone.criteria.user import UserProxy
 from senone.pipeline.actions.decode_lists import listed_data
 from senone.pipeline.actions.sets import run_folder_of
@@ -71,7 +72,7 @@ def decode(job: DecodeJob, progress: Progress = SILENT) -> Run:
         digests["references"] = fingerprint(repr(references.labels))
     else:
         assert isinstance(trained_with, AnyExperiment)
-        corpus = _corpus(recipe, trained_with, source, progress)
+        corpus = _corpus(recipe, trained_with, system, source, progress)
         data, references = (
             _corpus_data(corpus, recipe, system, progress),
             References.of_corpus(corpus, recipe.scoring),
@@ -121,7 +122,9 @@ def _own_corpus(recipe: AnyExperiment, source: Path, progress: Progress) -> Corp
     return corpus
 
 
-def _corpus(recipe: AnyExperiment, trained_with: AnyExperiment, source: Path, progress: Progress) -> Corpus:
+def _corpus(
+    recipe: AnyExperiment, trained_with: AnyExperiment, system: System, source: Path, progress: Progress
+) -> Corpus:
     """Give the corpus to be scored, which must not hold out any audio that the model learnt from."""
     if recipe.corpus == trained_with.corpus:
         corpus = _own_corpus(recipe, source, progress)
@@ -136,7 +139,10 @@ def _corpus(recipe: AnyExperiment, trained_with: AnyExperiment, source: Path, pr
             f"the model was trained on {len(seen)} of the files to be scored: {first_few(seen)}"
         )
     remark = f"The model was trained on another corpus, {read_run(source).corpus}, and so was its n-gram."
-    corpus = replace(corpus, is_standard_timit=False, remarks=(remark, *corpus.remarks))
+    remarks = [remark, *(each for each in corpus.remarks if not each.startswith(UNSEEN_PHONES))]
+    if system.units and (unseen := sorted(set(phones_of(corpus.dev + corpus.test)) - {*system.units.phones})):
+        remarks.append(f"The model does not know these phones: {first_few(unseen)}.")
+    corpus = replace(corpus, is_standard_timit=False, remarks=tuple(remarks))
     announce(corpus)
     return corpus
 

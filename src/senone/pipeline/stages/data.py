@@ -55,7 +55,7 @@ class Data:
             labels = train.labels[decoded]
             if set(labels.names).isdisjoint(next(iter(archives.values())).corpus.phones):
                 raise SenoneError(
-                    f"CTC learns whole phones, but the sets have the labels {first_few(labels.names)}; "
+                    f"CTC learns whole phones, but the sets have the labels {first_few([*labels.names])}; "
                     "prepare them with the same recipe"
                 )
 
