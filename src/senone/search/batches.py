@@ -45,7 +45,7 @@ _SMALL_GRAPH_ROWS = 16
 _FEW_CLASSES = 256
 """Scoring this many for all lanes at once costs no more than scoring each lane's own."""
 _BAND_FRAMES = 32
-_ROWS_AHEAD = 12
+_ROWS_AHEAD = 16
 
 
 class Chunk(NamedTuple):
