@@ -53,8 +53,13 @@ def expectations(
     advance: Advance = ignore_advance,
     beam: Beam = None,
 ) -> Expectations:
-    """Forward-backward on one graph, or on each utterance's own. The arguments are those of `best_paths`."""
+    """Forward-backward on one graph, or on each utterance's own. The arguments are those of `best_paths`.
+
+    A beam prunes from the last frame to the first, as HERest's does.
+    """
     shared = isinstance(graphs, Graph)
+    if beam and not isinstance(graphs, Graph):
+        graphs, utterances = list(map(_mirrored, graphs)), [frames[::-1] for frames in utterances]
     log_likelihoods = np.zeros(len(utterances))
     arc_counts = [np.zeros(len(graph.sources)) for graph in as_list(graphs)]
     sums: list[Floats] = []
@@ -65,6 +70,10 @@ def expectations(
             arc_counts[index][: len(counts)] += counts
         sums = _added(sums, batch.sums)
     return Expectations(log_likelihoods, arc_counts, sums)
+
+
+def _mirrored(graph: Graph) -> Graph:
+    return Graph(graph.classes[::-1], graph.end - graph.targets, graph.end - graph.sources, graph.weights)
 
 
 def _added(totals: list[Floats], more: Sequence[Floats | Array]) -> list[Floats]:
