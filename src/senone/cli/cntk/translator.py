@@ -10,11 +10,12 @@ from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
 from senone.cli.cntk.keys import IGNORED, OF_SOME_ACTIONS, Unsupported
 from senone.core.errors import Faults, InputError, SenoneError, each_fault
-from senone.core.plain import folded, from_plain, spelling
+from senone.core.plain import folded, from_plain
 from senone.core.schedule import Schedule, parse_number
 from senone.formats.cntk_config import Block, Entry
 from senone.formats.cntk_source import COMMAND_LINE, Place
 from senone.formats.scp import foreign_cause, remap
+from senone.learners.settings import cntk_key
 
 Settings = TypeVar("Settings")
 
@@ -65,7 +66,7 @@ class Translator:
         """By field of a settings class, the entries that a block has or inherits."""
         found = {}
         for field in dataclasses.fields(kind):
-            key = field.name if field.name.startswith("rms_") else spelling(field.name)
+            key = cntk_key(field.name)
             if field.name in skip or field.metadata.get("inline"):
                 continue
             # A deserializer has a `type` too, which is not its streams'.
