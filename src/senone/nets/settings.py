@@ -1,6 +1,7 @@
 """The `model` block says which network to build. Its two ends follow from the reader's streams."""
 
 import math
+import pkgutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
@@ -70,6 +71,8 @@ class ModelSettings(Choice):
     apply_mean_var_norm: bool = True
     frame_stride: int = 1
 
+    encoder_class: ClassVar[str]
+    """`build` imports this "module:Class", so that reading settings does not load JAX."""
     is_recurrent: ClassVar[bool] = True
     """A frame's output depends on other frames, so frame mode will not do."""
     is_causal: ClassVar[bool] = False
@@ -102,7 +105,7 @@ class ModelSettings(Choice):
 
     def build(self, input_dims: Sequence[int], initializer: "Initializer") -> Any:
         """Give an `nnx.Module` that turns the inputs, each [T, S, dim], into [T, S, its `output_dim`]."""
-        raise NotImplementedError
+        return pkgutil.resolve_name(self.encoder_class)(self, input_dims, initializer)
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,10 @@
 """`model.type=lstm` is a stack of CNTK's LSTM layers."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from senone.nets.settings import MAX_LAYER_SIZE, SIZE_RANGE, Demand, LayeredSettings, Stabilizer
-
-if TYPE_CHECKING:
-    from flax import nnx
-
-    from senone.nets.initializer import Initializer
 
 
 @dataclass(frozen=True)
@@ -24,6 +18,7 @@ class LstmSettings(LayeredSettings):
     initial_state: float = 0.0
     gate_bias: float = 0.0  # of the input, forget and output gates, at the start
 
+    encoder_class = "senone.nets.lstm:Lstm"
     can_grow = True
 
     @property
@@ -49,8 +44,3 @@ class LstmSettings(LayeredSettings):
         )
         yield "initial_state", math.isfinite(self.initial_state), "be finite"
         yield "gate_bias", math.isfinite(self.gate_bias), "be finite"
-
-    def build(self, input_dims: Sequence[int], initializer: "Initializer") -> "nnx.Module":
-        from senone.nets.lstm import Lstm
-
-        return Lstm(self, input_dims, initializer)
