@@ -5,12 +5,9 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-import jax
-
 from senone.core.files import write_text
 from senone.formats.tensor_file import read_tensors, write_tensors
 from senone.learners.auto_adjust import AdjustState
-from senone.runtime import processes
 from senone.training.file_names import METRICS_FILE, epoch_model, state_file, stored_epochs, stored_states
 from senone.training.step import TrainState
 from senone.training.stored_model import Model, named_arrays
@@ -38,44 +35,27 @@ class Position:
         return len(self.history)
 
 
-class Checkpoints:
+def save_checkpoint(
+    folder: Path, position: Position, state: TrainState, model: Model, rollback_interval: int
+) -> None:
     """Each state is one file that appears whole or not at all, so the newest one can always be resumed."""
+    place = position.epoch, position.steps
+    rolled_back = [state_file(folder, *later) for later in reversed(stored_states(folder)) if later > place]
+    rolled_back += [file for epoch, file in stored_epochs(folder).items() if epoch > position.epoch]
+    for file in rolled_back:
+        file.unlink()
+    if not position.steps:
+        model.save(epoch_model(folder, position.epoch))
+    # Before the state, so that a run which is killed between the two never ends with a line missing.
+    write_text(folder / METRICS_FILE, "".join(json.dumps(line) + "\n" for line in position.history))
+    write_tensors(state_file(folder, *place), "checkpoint", asdict(position), named_arrays(state))
+    rollback = position.epoch - position.epoch % rollback_interval, 0
+    for earlier in set(stored_states(folder)) - {place, rollback}:
+        state_file(folder, *earlier).unlink()
 
-    def __init__(self, folder: Path, rollback_interval: int) -> None:
-        self._folder, self._interval = folder, rollback_interval
 
-    def _file(self, place: tuple[int, int]) -> Path:
-        return state_file(self._folder, *place)
-
-    def places(self) -> list[tuple[int, int]]:
-        """Give the epochs and steps of the stored states, the newest last."""
-        return stored_states(self._folder)
-
-    def save(self, position: Position, state: TrainState, model: Model) -> None:
-        """Every process calls this, and can read the files afterwards. The first one writes them."""
-        processes.wait_for_all()
-        if jax.process_index() == 0:
-            self._write(position, state, model)
-        processes.wait_for_all()
-
-    def _write(self, position: Position, state: TrainState, model: Model) -> None:
-        place = position.epoch, position.steps
-        rolled_back = [self._file(later) for later in reversed(self.places()) if later > place]
-        rolled_back += [file for epoch, file in stored_epochs(self._folder).items() if epoch > position.epoch]
-        for file in rolled_back:
-            file.unlink()
-        if not position.steps:
-            model.save(epoch_model(self._folder, position.epoch))
-        # Before the state, so that a run which is killed between the two never ends with a line missing.
-        write_text(self._folder / METRICS_FILE, "".join(json.dumps(line) + "\n" for line in position.history))
-        write_tensors(self._file(place), "checkpoint", asdict(position), named_arrays(state))
-        rollback = position.epoch - position.epoch % self._interval, 0
-        for earlier in set(self.places()) - {place, rollback}:
-            self._file(earlier).unlink()
-
-    def load(self, place: tuple[int, int]) -> tuple[Position, dict[str, Any], Path]:
-        file = self._file(place)
-        header, arrays = read_tensors(file, "checkpoint")
-        header.pop("data", None)  # format 1 kept a checksum of the features here
-        header.update(adjust=AdjustState(**header["adjust"]), tally=Tally(**header["tally"]))
-        return Position(**header), arrays, file
+def load_checkpoint(file: Path) -> tuple[Position, dict[str, Any]]:
+    header, arrays = read_tensors(file, "checkpoint")
+    header.pop("data", None)  # format 1 kept a checksum of the features here
+    header.update(adjust=AdjustState(**header["adjust"]), tally=Tally(**header["tally"]))
+    return Position(**header), arrays

@@ -14,8 +14,10 @@ from senone.learners.settings import SgdSettings
 from senone.reader.reader import Reader
 from senone.reader.shuffle import Indices
 from senone.reader.table import PADDING
-from senone.training.checkpoints import Checkpoints, EpochRecord, Position
+from senone.runtime import processes
+from senone.training.checkpoints import EpochRecord, Position, load_checkpoint, save_checkpoint
 from senone.training.feed import Block, filled_up
+from senone.training.file_names import state_file, stored_states
 from senone.training.objective import Measured
 from senone.training.step import Plan, Stepper
 from senone.training.stored_model import Model, named_arrays, restored
@@ -32,9 +34,8 @@ class Ledger:
 
     def __init__(self, task: Task, sgd: SgdSettings, reader: Reader, stepper: Stepper, folder: Path) -> None:
         self._task, self._sgd, self._reader, self._stepper, self._folder = task, sgd, reader, stepper, folder
-        self._checkpoints = Checkpoints(folder, sgd.auto_adjust.learn_rate_adjust_interval)
         self.state, self.position = self._stepper.first_state(), Position()
-        if places := self._checkpoints.places():
+        if places := stored_states(folder):
             self._restore(places[-1])
             logger.info("Resuming %s after epoch %d", folder, self.position.epoch)
         else:
@@ -134,7 +135,8 @@ class Ledger:
         self.state = self.state._replace(carry=self._stepper.empty_carry(self.state, slots))
 
     def _restore(self, place: tuple[int, int]) -> None:
-        self.position, arrays, file = self._checkpoints.load(place)
+        file = state_file(self._folder, *place)
+        self.position, arrays = load_checkpoint(file)
         self.state = self.state._replace(carry={})
         if self.position.steps:
             self.reset_carry()
@@ -143,11 +145,16 @@ class Ledger:
         self.state = restored(self.state, unchanged | arrays, file)
 
     def save(self) -> None:
+        """Every process calls this, and can read the files afterwards. The first one writes them."""
         if not self.position.steps:
             self.state = self.state._replace(carry={})
         self._check_weights()
         model = Model(self._task, self._stepper.network(self.state), self.position.epoch)
-        self._checkpoints.save(self.position, self.state, model)
+        processes.wait_for_all()
+        if jax.process_index() == 0:
+            interval = self._sgd.auto_adjust.learn_rate_adjust_interval
+            save_checkpoint(self._folder, self.position, self.state, model, interval)
+        processes.wait_for_all()
 
     def _check_weights(self) -> None:
         if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(jax.device_get(self.state.params))):
