@@ -12,10 +12,11 @@ taken for `train`.
 from collections.abc import Sequence
 
 from senone.cli.console import ConsoleProgress
-from senone.cli.jobs import job_overrides, read_experiment, read_job
+from senone.cli.jobs import Printing, read_experiment, read_job
 from senone.core.errors import MAX_FAULTS, ManyErrors
 from senone.core.plain import flattened
 from senone.pipeline.recipe.composition import composed
+from senone.pipeline.recipe.overrides import parse_overrides
 from senone.pipeline.settings import AnyExperiment, TrainJob
 
 
@@ -45,5 +46,5 @@ def main(arguments: Sequence[str]) -> None:
 
 
 def _names_features(arguments: Sequence[str]) -> bool:
-    plain = composed(*job_overrides(arguments))
+    plain = composed(*parse_overrides(Printing.taken(arguments)[1]))
     return any(value and key.lower().endswith(".scpfile") for key, value in flattened(plain).items())

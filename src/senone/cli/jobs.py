@@ -2,8 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -15,9 +14,9 @@ from senone.core.resources import CONF
 from senone.formats.yaml_config import read_yaml, yaml_text
 from senone.pipeline.actions.settings import ModelJob
 from senone.pipeline.recipe.catalogue import group_choices, group_names, recipe_names
-from senone.pipeline.recipe.composition import Config
-from senone.pipeline.recipe.jobs import AnyJob, experiment_and_config, job_and_config
-from senone.pipeline.recipe.overrides import Choices, Plain, parse_keys, parse_overrides, take_flag
+from senone.pipeline.recipe.composition import Config, composer
+from senone.pipeline.recipe.jobs import AnyJob, Compose, experiment_and_config, job_and_config
+from senone.pipeline.recipe.overrides import Plain, parse_keys, take_flag
 from senone.pipeline.recipe.references import respelled, value_at
 from senone.pipeline.runs.folder import applicable_settings
 from senone.pipeline.settings import AnyExperiment
@@ -87,29 +86,23 @@ def read_experiment(arguments: Sequence[str]) -> AnyExperiment | None:
     return _read(experiment_and_config, arguments)
 
 
-def _read(
-    compose: Callable[[Sequence[str]], tuple[AnyJob, Config]], arguments: Sequence[str]
-) -> AnyJob | None:
+def _read(compose: Compose[AnyJob], arguments: Sequence[str]) -> AnyJob | None:
     printing, words = Printing.taken(arguments)
-    job, config = compose(words)
+    job, config = compose(words, composer)
     if printing:
         print(printing.text(applicable_settings(job), config), end="")
     return None if printing else job
 
 
-def job_overrides(arguments: Sequence[str]) -> tuple[Choices, Plain]:
-    return parse_overrides(Printing.taken(arguments)[1])
+def read_or_sweep(command: str, compose: Compose[AnyJob], arguments: Sequence[str]) -> AnyJob | None:
+    """Give the settings of the one job to run, or None once they are printed or a whole sweep has run."""
+    if any(argument.lower() in MULTIRUN for argument in arguments):
+        from senone.cli.sweep.main import sweep
 
-
-def is_sweep(arguments: Sequence[str]) -> bool:
-    return any(argument.lower() in MULTIRUN for argument in arguments)
-
-
-@contextmanager
-def suggesting_a_sweep(arguments: Sequence[str]) -> Iterator[None]:
-    """Add advice to the message about a value that looks like several."""
+        sweep(command, arguments, compose)
+        return None
     try:
-        yield
+        return _read(compose, arguments)
     except SenoneError as error:
         values = (argument.partition("=")[2] for argument in arguments)
         if any(re.fullmatch(r"[^\[{('\"]+,.+", value) and value in str(error) for value in values):

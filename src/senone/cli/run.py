@@ -17,7 +17,7 @@ from collections.abc import Sequence
 
 from senone.cli.console import ConsoleProgress
 from senone.cli.display import epoch_printer, show_run
-from senone.cli.jobs import is_sweep, read_experiment, recipes_help, suggesting_a_sweep
+from senone.cli.jobs import read_or_sweep, recipes_help
 from senone.pipeline.recipe.jobs import experiment_and_config
 
 
@@ -26,14 +26,7 @@ def more_help() -> str:
 
 
 def main(arguments: Sequence[str]) -> None:
-    if is_sweep(arguments):
-        from senone.cli.sweep.main import sweep
-
-        sweep("run", arguments, experiment_and_config)
-        return
-    with suggesting_a_sweep(arguments):
-        settings = read_experiment(arguments)
-    if settings is None:
+    if (settings := read_or_sweep("run", experiment_and_config, arguments)) is None:
         return
     from senone.pipeline.run import run  # JAX loads only once the settings are right
 

@@ -12,7 +12,7 @@ from functools import partial
 
 from senone.cli.console import ConsoleProgress
 from senone.cli.display import epoch_printer
-from senone.cli.jobs import is_sweep, read_job, recipes_help, suggesting_a_sweep
+from senone.cli.jobs import read_or_sweep, recipes_help
 from senone.pipeline.recipe.jobs import job_and_config
 from senone.pipeline.settings import TrainJob
 
@@ -22,14 +22,7 @@ def more_help() -> str:
 
 
 def main(arguments: Sequence[str]) -> None:
-    if is_sweep(arguments):
-        from senone.cli.sweep.main import sweep
-
-        sweep("train", arguments, partial(job_and_config, TrainJob))
-        return
-    with suggesting_a_sweep(arguments):
-        job = read_job(TrainJob, arguments)
-    if job is None:
+    if (job := read_or_sweep("train", partial(job_and_config, TrainJob), arguments)) is None:
         return
     from senone.pipeline.run import train  # JAX loads only once the settings are right
 

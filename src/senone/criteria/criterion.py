@@ -122,10 +122,6 @@ class Criterion(Choice):
         return pkgutil.resolve_name(entry) if isinstance(entry, str) else entry
 
     @classmethod
-    def known_names(cls) -> str:
-        return f"{', '.join(CRITERIA)}, or a dotted path such as my_losses.focal"
-
-    @classmethod
     def default_name(cls, keys: set[str]) -> str:
         return _BY_STREAM
 

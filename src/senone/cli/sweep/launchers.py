@@ -65,28 +65,19 @@ class Launcher:
             raise SenoneError(f"there is no {_CHOICE}={self._name}; choose from {', '.join(_LAUNCHERS)}")
         package, extra = _LAUNCHERS[self._name]
         require_extra(extra, package, f"{_CHOICE}={self._name}")
+        self.is_serial, self.requeues = self._name == _DEFAULT, self._name.startswith("submitit")
         ready = [] if self.is_serial else [f"+ready@hydra.launcher={self._name}"]
         self._overrides = [*ready, *arguments, f"hydra.sweep.dir={quoted(str(folder.absolute()))}"]
         with self._config() as config:
-            self._asks_for_gpus = _asks_for_gpus(settings := config.hydra.launcher)
+            settings = config.hydra.launcher
             at_once = settings.get("n_jobs") or 2  # a cluster has no such number, and -1 means all cores
             self.jobs_at_once: int = 1 if self.is_serial else at_once if at_once > 0 else os.cpu_count() or 1
-
-    @property
-    def is_serial(self) -> bool:
-        return self._name == _DEFAULT
-
-    @property
-    def requeues(self) -> bool:
-        return self._name.startswith("submitit")
-
-    @property
-    def environment(self) -> dict[str, str | None]:
-        """Give the variables to change for a job. None removes one."""
-        changes: dict[str, str | None] = {"SENONE_NEEDS_GPU": "1"} if self._asks_for_gpus else {}
+        self.environment: dict[str, str | None] = {}
+        """These variables are changed for a job. None removes one."""
+        if _asks_for_gpus(settings):
+            self.environment["SENONE_NEEDS_GPU"] = "1"
         if self._name == "submitit_local":  # it would choose the cards itself
-            changes["CUDA_VISIBLE_DEVICES"] = os.environ.get("CUDA_VISIBLE_DEVICES")
-        return changes
+            self.environment["CUDA_VISIBLE_DEVICES"] = os.environ.get("CUDA_VISIBLE_DEVICES")
 
     def launch(self, tasks: Sequence[Callable[[], None]]) -> None:
         """Return when all tasks have ended. They must be fit to pickle."""

@@ -11,14 +11,16 @@ from senone.cli.jobs import MULTIRUN, Printing
 from senone.cli.report import show_report
 from senone.cli.sweep.grid import Grid, read_grid
 from senone.cli.sweep.launchers import Launcher
-from senone.cli.sweep.plan import Planner, Reader, SweepJob
+from senone.cli.sweep.plan import Planner, SweepJob
 from senone.cli.sweep.running import OWN_FOLDER, is_finished, run_jobs
 from senone.core.errors import InputError, SenoneError, first_few
 from senone.core.extras import require_extra
 from senone.core.files import locked, read_text, write_text
 from senone.formats.yaml_config import yaml_text
+from senone.pipeline.recipe.jobs import Compose
 from senone.pipeline.recipe.values import parsed, typed_value
 from senone.pipeline.runs.folder import CONFIG_FILE, PAGE_FILE, RESULTS_FILE
+from senone.pipeline.settings import Job
 
 if TYPE_CHECKING:
     from senone.cli.sweep.search import Search
@@ -26,7 +28,7 @@ if TYPE_CHECKING:
 BEST_FILE = "optimization_results.yaml"
 
 
-def sweep(command: str, arguments: Sequence[str], read: Reader) -> None:
+def sweep(command: str, arguments: Sequence[str], read: Compose[Job]) -> None:
     """`command` is the one that each job runs, and `read` gives its settings."""
     printing, words = Printing.taken([each for each in arguments if each.lower() not in MULTIRUN])
     grid = read_grid(words)

@@ -1,7 +1,7 @@
 """The plan of a sweep gives each job its checked settings and its folder."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
@@ -13,7 +13,7 @@ from senone.core.errors import SenoneError
 from senone.core.plain import folded, from_plain, merged
 from senone.pipeline.recipe.catalogue import DEFAULT_RECIPE
 from senone.pipeline.recipe.composition import Composer, Config, composer
-from senone.pipeline.recipe.jobs import Recipes
+from senone.pipeline.recipe.jobs import Compose
 from senone.pipeline.recipe.overrides import Choices, Plain, parse_keys, parse_overrides
 from senone.pipeline.runs.folder import (
     deciding_settings,
@@ -25,8 +25,6 @@ from senone.pipeline.runs.identity import Identity, corpus_digests
 from senone.pipeline.settings import Experiment, Job, TrainJob
 from senone.pipeline.stages.corpus import corpus_of
 from senone.runtime.settings import Parallel
-
-Reader = Callable[[Sequence[str], Recipes], tuple[Job, Config]]
 
 _MAX_LABEL = 60
 _FREE_TO_CHANGE = ("sgd.maxepochs", "device", "tensorboard")
@@ -55,7 +53,7 @@ def default_folder(grid: Grid) -> Path:
 class Planner:
     """A planner checks the settings of `points` at once, and raises a fault that leaves no job to run."""
 
-    def __init__(self, grid: Grid, read: Reader, points: Sequence[Point]) -> None:
+    def __init__(self, grid: Grid, read: Compose[Job], points: Sequence[Point]) -> None:
         self._grid, self._read = grid, read
         self._composers: dict[str, Composer] = {}
         self._checked: dict[str, tuple[Job, Config] | SenoneError] = {}

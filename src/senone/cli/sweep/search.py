@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import Enum
 from pathlib import Path
@@ -70,6 +69,7 @@ class Search:
         keys = merged({"hydra": {"sweeper": {}}}, parse_keys(words))["hydra"]["sweeper"]
         self.settings = from_plain(SweeperSettings, keys, "hydra.sweeper")
         self._grid = grid
+        optuna.logging.set_verbosity(optuna.logging.ERROR)
         self._space = {key: _distribution(key, grid.values[key]) for key in grid.swept}
         if not self._space:
             raise SenoneError("Optuna has nothing to search; give a key interval(A,B), range(A,B) or A,B,C")
@@ -78,9 +78,8 @@ class Search:
 
     def probes(self) -> list[Point]:
         """Draw some points at random, on which the settings can be checked before anything is written."""
-        with _quiet():
-            study = optuna.create_study(sampler=optuna.samplers.RandomSampler(0))
-            return [self._point(study.ask(self._space).params) for _ in range(_PROBES)]
+        study = optuna.create_study(sampler=optuna.samplers.RandomSampler(0))
+        return [self._point(study.ask(self._space).params) for _ in range(_PROBES)]
 
     def batches(self, folder: Path, size: int) -> Iterator[list[Point]]:
         """Yield the points to run next. `tell` must have their scores before the next ones are asked for."""
@@ -107,22 +106,19 @@ class Search:
         """The seed follows from the trial's number, so a resumed search goes on as an unbroken one."""
         settings = self.settings.sampler
         seed = (settings.seed * MAX_JOBS + len(self._proposals)) % 2**32
-        with _quiet():
-            sampler: optuna.samplers.BaseSampler = optuna.samplers.RandomSampler(seed)
-            if settings.name is Sampler.TPE:
-                sampler = optuna.samplers.TPESampler(
-                    seed=seed, n_startup_trials=settings.n_startup_trials, multivariate=settings.multivariate
-                )
-            study = optuna.create_study(sampler=sampler, direction=self.settings.direction.value)
-            worst = max((score for score in self._scores if score is not None), default=None)
-            for params, score in zip(self._proposals, self._scores, strict=False):
-                value = worst if score is None else score  # else Optuna would go back to what diverged
-                state = TrialState.FAIL if value is None else TrialState.COMPLETE
-                study.add_trial(
-                    create_trial(state=state, value=value, params=params, distributions=self._space)
-                )
-            while len(self._proposals) < end:
-                self._proposals.append(study.ask(self._space).params)
+        sampler: optuna.samplers.BaseSampler = optuna.samplers.RandomSampler(seed)
+        if settings.name is Sampler.TPE:
+            sampler = optuna.samplers.TPESampler(
+                seed=seed, n_startup_trials=settings.n_startup_trials, multivariate=settings.multivariate
+            )
+        study = optuna.create_study(sampler=sampler, direction=self.settings.direction.value)
+        worst = max((score for score in self._scores if score is not None), default=None)
+        for params, score in zip(self._proposals, self._scores, strict=False):
+            value = worst if score is None else score  # else Optuna would go back to what diverged
+            state = TrialState.FAIL if value is None else TrialState.COMPLETE
+            study.add_trial(create_trial(state=state, value=value, params=params, distributions=self._space))
+        while len(self._proposals) < end:
+            self._proposals.append(study.ask(self._space).params)
 
     def _point(self, params: dict[str, Any]) -> Point:
         point = {key: values[0] for key, values in self._grid.values.items()}
@@ -156,13 +152,3 @@ def _distribution(key: str, values: list[str]) -> BaseDistribution:
         return CategoricalDistribution([str(each) for each in steps])
     except (ValueError, IndexError) as error:
         raise SenoneError(f"cannot search {key}={values[0]}: {error}") from None
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    level = optuna.logging.get_verbosity()
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
-    try:
-        yield
-    finally:
-        optuna.logging.set_verbosity(level)

@@ -8,10 +8,11 @@ from senone.core.plain import folded, folded_keys, from_plain
 from senone.pipeline.recipe.composition import Composer, Config, composer
 from senone.pipeline.recipe.overrides import Choices, Plain, parse_overrides
 from senone.pipeline.recipe.references import value_at
-from senone.pipeline.settings import EXPERIMENTS, AnyExperiment, Job, NetworkExperiment, SystemKind, TrainJob
+from senone.pipeline.settings import EXPERIMENTS, AnyExperiment, Job, NetworkExperiment, SystemKind
 
 AnyJob = TypeVar("AnyJob", bound=Job)
 Recipes = Callable[[Choices], Composer]
+Compose = Callable[[Sequence[str], Recipes], tuple[AnyJob, Config]]
 
 
 def compose_recipe(overrides: Sequence[str]) -> AnyExperiment:
@@ -21,11 +22,6 @@ def compose_recipe(overrides: Sequence[str]) -> AnyExperiment:
     2
     """
     return experiment_and_config(overrides)[0]
-
-
-def compose_training(overrides: Sequence[str]) -> TrainJob:
-    """Give the settings of `senone train` with these words, of which `recipe=` is one."""
-    return job_and_config(TrainJob, overrides)[0]
 
 
 def experiment_and_config(words: Sequence[str], recipes: Recipes = composer) -> tuple[AnyExperiment, Config]:
