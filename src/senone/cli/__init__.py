@@ -1,1 +1,1 @@
-"""The command line: the only package that knows Hydra and HTK's flags."""
+"""The command line parses arguments and prints results."""

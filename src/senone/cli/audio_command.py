@@ -1,4 +1,4 @@
-"""What `recognize` and `align` share: the recordings that are named, and where their labels go."""
+"""`recognize` and `align` both find the recordings that are named, and write their labels, here."""
 
 import re
 import sys

@@ -1,4 +1,4 @@
-"""Parsers for the commands that take `--flags`."""
+"""These parsers are for the commands that take `--flags`."""
 
 from argparse import ArgumentParser
 from pathlib import Path
@@ -18,7 +18,7 @@ class Flags(ArgumentParser):
 
 
 class ModelFlags(Flags):
-    """For the commands that put a finished run to use."""
+    """These flags are for the commands that put a finished run to use."""
 
     def __init__(self, command: str) -> None:
         super().__init__(command)

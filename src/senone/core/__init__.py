@@ -1,1 +1,1 @@
-"""The nouns and the plumbing that every other package shares."""
+"""Every other package shares these nouns and this plumbing."""

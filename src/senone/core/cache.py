@@ -1,4 +1,4 @@
-"""The user's cache of features, alignments and compilations."""
+"""The user's cache keeps features, alignments and compilations."""
 
 import atexit
 import hashlib
@@ -26,7 +26,7 @@ def cache_home() -> Path:
 
 
 def writable_cache(kind: str, mode: int = 0o777) -> Path | None:
-    """The cache's folder for entries of this kind, or None if it cannot be written."""
+    """Give the cache's folder for entries of this kind, or None if it cannot be written."""
     with suppress(OSError, RuntimeError):  # the second is for a user without a home
         folder = cache_home() / kind
         folder.mkdir(parents=True, exist_ok=True, mode=mode)
@@ -37,7 +37,7 @@ def writable_cache(kind: str, mode: int = 0o777) -> Path | None:
 
 @cache
 def _stand_in() -> Path:
-    """A cache that lasts as long as the process."""
+    """Make a cache that lasts as long as the process."""
     logger.warning("the cache cannot be written, so nothing is kept for next time; set XDG_CACHE_HOME")
     folder = tempfile.mkdtemp(prefix="senone-")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
@@ -45,12 +45,12 @@ def _stand_in() -> Path:
 
 
 def fingerprint(*parts: object) -> str:
-    """A short name that changes whenever these settings or plain values do."""
+    """Give a short name that changes whenever these settings or plain values do."""
     return hashlib.sha256(json.dumps(to_plain(parts), sort_keys=True).encode()).hexdigest()[:16]
 
 
 def cached_stage(kind: str, inputs: object, build: Callable[[Path], None]) -> Path:
-    """The folder that `build` fills for these inputs. It is built once, however many jobs ask at a time.
+    """Give the folder that `build` fills for these inputs. It is built once, however many jobs ask.
 
     The files' checksums are recorded last, so a folder that is unfinished or damaged is built again.
     """

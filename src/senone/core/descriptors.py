@@ -1,4 +1,4 @@
-"""Paths such as /dev/stdout, which name an open descriptor and not the file that lies behind it."""
+"""A path such as /dev/stdout names an open descriptor, and not the file that lies behind it."""
 
 import os
 import sys

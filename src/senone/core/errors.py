@@ -1,4 +1,4 @@
-"""Errors that are the user's to fix. The command line prints them without a traceback."""
+"""These errors are the user's to fix. The command line prints them without a traceback."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -10,11 +10,11 @@ MAX_FAULTS = 10_000
 
 
 class SenoneError(Exception):
-    """A fault in the input, the settings or the machine, with a message that says how to fix it."""
+    """This is a fault in the input, the settings or the machine. Its message says how to fix it."""
 
 
 class InputError(SenoneError):
-    """A fault at a place in a file.
+    """This is a fault at a place in a file.
 
     >>> print(InputError("train.mlf", "the label 'zz' is not in states.list", line=12))
     train.mlf:12: the label 'zz' is not in states.list
@@ -30,7 +30,7 @@ class InputError(SenoneError):
 
 
 class ManyErrors(SenoneError):
-    """All the faults that one pass found."""
+    """These are all the faults that one pass found."""
 
     def __init__(self, errors: list[SenoneError], shown: int = MAX_FAULTS_SHOWN) -> None:
         super().__init__(errors, shown)
@@ -50,7 +50,7 @@ def each_fault(error: SenoneError) -> list[SenoneError]:
 
 
 class Faults:
-    """Gathers faults inside a `with` block and raises them together at its end.
+    """This gathers faults inside a `with` block and raises them together at its end.
 
     >>> with Faults() as faults:
     ...     for line in (1, 2):
@@ -96,7 +96,7 @@ class Faults:
 
 
 def gathering(faults: Faults | None) -> AbstractContextManager[Faults]:
-    """The caller's `faults`, so that it can go on with what is sound, or else new ones to be raised."""
+    """Give the caller's `faults`, so that it can go on with what is sound, or else new ones to be raised."""
     return nullcontext(faults) if faults else Faults()
 
 

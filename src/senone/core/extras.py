@@ -1,4 +1,4 @@
-"""The packages that only some commands need."""
+"""An extra holds packages that only some commands need."""
 
 from importlib.util import find_spec
 

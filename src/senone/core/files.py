@@ -1,4 +1,4 @@
-"""Reading text, and writing files so that a crash never leaves half of one."""
+"""This module reads text, and writes files so that a crash never leaves half of one."""
 
 import os
 import uuid
@@ -23,14 +23,14 @@ StrPath = str | os.PathLike[str]
 
 MAX_LINE_CHARACTERS = 1_000_000
 MAX_TEXT_BYTES = 2**30
-"""Of a text file that is parsed as a whole, not a line at a time."""
+"""This limits a text file that is parsed as a whole, not a line at a time."""
 
 _PARTIAL_NAMES = f".{'[0-9a-f]' * 32}.partial"
 
 
 @dataclass(frozen=True)
 class StoredText(os.PathLike[str]):
-    """A text file that lies inside another file. Any reader of text takes it in place of a path."""
+    """This text file lies inside another file. Any reader of text takes it in place of a path."""
 
     name: str
     text: str
@@ -78,7 +78,7 @@ def read_text(path: StrPath) -> str:
 
 
 def stripped_lines(path: StrPath) -> Iterator[str]:
-    """Every line, without white space at its ends or the byte-order marks that joining files leaves."""
+    """Yield every line, without white space at its ends or the byte-order marks that joining files leaves."""
     with open_text(path) as file:
         for number, line in enumerate(iter(partial(file.readline, MAX_LINE_CHARACTERS + 1), ""), 1):
             if len(line) > MAX_LINE_CHARACTERS:
@@ -89,7 +89,7 @@ def stripped_lines(path: StrPath) -> Iterator[str]:
 
 
 def numbered_lines(path: StrPath) -> Iterator[tuple[int, str]]:
-    """The lines that are not blank, stripped, each with its number from 1."""
+    """Yield the lines that are not blank, stripped, each with its number from 1."""
     return ((number, line) for number, line in enumerate(stripped_lines(path), 1) if line)
 
 
@@ -128,7 +128,7 @@ def replacing(path: StrPath, *, durable: bool = False) -> Iterator[BinaryIO]:
 
 @contextmanager
 def _partial_file(folder: Path) -> Iterator[tuple[Path, int]]:
-    """A new hidden file and its descriptor. A lock on it shows that its writer is alive."""
+    """Give a new hidden file and its descriptor. A lock on it shows that its writer is alive."""
     while True:
         hidden = folder / f".{uuid.uuid4().hex}.partial"
         try:

@@ -1,4 +1,4 @@
-"""The guard that keeps a command from replacing one of its own inputs with a file of another kind.
+"""A guard keeps a command from replacing one of its own inputs with a file of another kind.
 
 Readers note each file, and a command plans its outputs. All the planned outputs are checked together before
 the first is written. Outside `guarding_inputs`, nothing is noted or checked.

@@ -1,4 +1,4 @@
-"""The limit on how much of a training set may be left out."""
+"""Only so much of a training set may be left out."""
 
 from senone.core.errors import SenoneError
 

@@ -1,4 +1,4 @@
-"""MT19937-64, the generator behind CNTK's initial weights and its shuffle. NumPy has only the 32-bit one."""
+"""MT19937-64 draws CNTK's initial weights and its shuffle. NumPy has only the 32-bit one."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,7 @@ _MATRIX = np.array([0, 0xB5026F5AA96619E9], np.uint64)
 
 
 class MersenneTwister64:
-    """C++'s `std::mt19937_64`, whose standard fixes the 10,000th value of the default seed:
+    """This is C++'s `std::mt19937_64`, whose standard fixes the 10,000th value of the default seed:
 
     >>> int(MersenneTwister64(5489).take(10_000)[-1])
     9981545732273789042
@@ -22,7 +22,7 @@ class MersenneTwister64:
         self._recent = np.array(state, np.uint64)
 
     def take(self, count: int) -> NDArray[np.uint64]:
-        """The next `count` outputs."""
+        """Give the next `count` outputs."""
         words = np.concatenate([self._recent, np.empty(count, np.uint64)])
         # A word depends on those 156, 311 and 312 places back, so 156 can be made at once.
         for start in range(0, count, _HALF):

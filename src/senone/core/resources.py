@@ -1,4 +1,4 @@
-"""Where the shipped configs and recipe tables are."""
+"""The shipped configs and recipe tables are in these folders."""
 
 from pathlib import Path
 

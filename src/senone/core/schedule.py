@@ -1,4 +1,4 @@
-"""CNTK's schedules: a value for each epoch."""
+"""One of CNTK's schedules gives a value for each epoch."""
 
 from dataclasses import dataclass
 from itertools import groupby
@@ -10,7 +10,7 @@ MAX_ENTRIES = 1_000_000
 
 
 def parse_number(text: str, kind: type[Number]) -> Number:
-    """A number as CNTK's configs write it: `1#INF` is infinity, and `1e9` may be a count.
+    """Read a number as CNTK's configs write it: `1#INF` is infinity, and `1e9` may be a count.
 
     >>> parse_number("1#INF", float), parse_number("2e3", int)
     (inf, 2000)
@@ -49,7 +49,7 @@ class Schedule(Generic[Number]):
         return Schedule(tuple(values))
 
     def at(self, epoch: int) -> Number:
-        """The value for an epoch counted from 0."""
+        """Give the value for an epoch counted from 0."""
         return self.values[min(epoch, len(self.values) - 1)]
 
     def __str__(self) -> str:

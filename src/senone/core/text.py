@@ -1,4 +1,4 @@
-"""Showing text that users wrote, such as the names of files."""
+"""Text that users wrote, such as the name of a file, is made safe to show."""
 
 import re
 
@@ -6,7 +6,7 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\
 
 
 def printable(text: str) -> str:
-    r"""With escapes for what would break a line, steer a terminal or not encode.
+    r"""Escape what would break a line, steer a terminal or not encode.
 
     >>> print(printable("é\n\x1b[31m"))
     é\n\x1b[31m

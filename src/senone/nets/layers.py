@@ -86,7 +86,7 @@ class Dense(nnx.Module):
 
 
 class LayerNorm(nnx.Module):
-    """CNTK's LayerNormalization isd / (sqrt(mean(d^2)) + 1e-5) * scale + bias, with d = x - mean(x).
+    """CNTK's LayerNormalization is d / (sqrt(mean(d^2)) + 1e-5) * scale + bias, with d = x - mean(x).
 
     Epsilon is outside the root, unlike Flax's.
     """

@@ -69,7 +69,7 @@ class Plugin(nnx.Module):
         if reach.along_slots:
             raise SenoneError(
                 f"model.type={self.path} mixes different utterances, because it takes the second axis of "
-                "x[time, streams, dim] for time. Give nnx.RNN and nnx.Bidirectional time_major=True, and "
+                "x[time, slots, dim] for time. Give nnx.RNN and nnx.Bidirectional time_major=True, and "
                 "call convolutions and attention on x.swapaxes(0, 1)"
             )
         keeps_state = self.carries and not reach.earlier_utterances

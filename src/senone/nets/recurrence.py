@@ -85,8 +85,8 @@ def _cell(peepholes: jax.Array | None, sums: jax.Array, c: jax.Array) -> tuple[j
     return _sigmoid(o) * jnp.tanh(c), c
 
 
-def _reset(state: LstmState, rows: jax.Array, value: float) -> LstmState:
-    return LstmState(*(jnp.where(rows[:, None], value, part) for part in state))
+def _reset(state: LstmState, slots: jax.Array, value: float) -> LstmState:
+    return LstmState(*(jnp.where(slots[:, None], value, part) for part in state))
 
 
 def _forward(

@@ -1,1 +1,1 @@
-"""The devices and the process that JAX runs in. Only the command line changes the process as a whole."""
+"""This package sets up JAX's devices and process. Only the command line changes the process as a whole."""

@@ -1,4 +1,4 @@
-"""Settings of the memory allocator that make training on a CPU fast. None changes what is computed."""
+"""These settings of the memory allocator make training on a CPU fast. None changes what is computed."""
 
 import ctypes
 import mmap

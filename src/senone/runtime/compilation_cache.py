@@ -1,4 +1,4 @@
-"""JAX's cache of compiled programs, kept in the user's cache."""
+"""JAX's compiled programs are kept in the user's cache."""
 
 import os
 import re

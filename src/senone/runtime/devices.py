@@ -1,4 +1,4 @@
-"""Starting JAX on the device that was asked for."""
+"""JAX is started on the device that was asked for."""
 
 import logging
 import os

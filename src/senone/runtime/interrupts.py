@@ -1,4 +1,4 @@
-"""Ctrl-C and SIGTERM, held back until the run has been saved."""
+"""Ctrl-C and SIGTERM are held back until the run has been saved."""
 
 import signal
 import threading
@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def deferred_interrupts() -> Iterator[Callable[[], bool]]:
-    """Gives a test for whether a signal has come. It is delivered when the block ends.
+    """Give a test for whether a signal has come. It is delivered when the block ends.
 
     A second Ctrl-C does not wait. SIGTERM always does, because Slurm and a sweep may each send one.
     """

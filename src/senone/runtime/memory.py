@@ -1,4 +1,4 @@
-"""How much memory this process may take."""
+"""This module finds how much memory this process may take."""
 
 import os
 import resource
@@ -15,7 +15,7 @@ _LIMIT_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}  # by contr
 
 
 def fits_on_device(num_bytes: int) -> bool:
-    """Whether data of this size leave the network most of the memory. They are built on the host first."""
+    """Tell whether such data leave the network most of the memory. They are built on the host first."""
     return num_bytes < min([*_host_limits(), *_device_limits(local_devices()[0])]) // 3
 
 

@@ -1,4 +1,4 @@
-"""Whose process this is. The command line may change all of it, and the library leaves it as it found it."""
+"""The command line may change the whole process, but the library leaves it as it found it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

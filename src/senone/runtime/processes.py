@@ -1,4 +1,4 @@
-"""The devices and processes that train together. With one of each, all of this does nothing."""
+"""Devices and processes train together here. With one of each, all of this does nothing."""
 
 import os
 import re
@@ -23,7 +23,7 @@ _FIRST_SLURM_PORT, _SLURM_PORTS = 61440, 4096
 
 
 def local_devices() -> list[Any]:
-    """This process's devices of the kind that this thread's work goes to."""
+    """List this process's devices of the kind that this thread's work goes to."""
     chosen = jax.config.jax_default_device  # type: ignore[attr-defined]
     return jax.local_devices(backend=getattr(chosen, "platform", chosen))
 
@@ -57,7 +57,7 @@ def _from_slurm(name: str) -> str:
 
 
 def _slurm_coordinator() -> str:
-    """The step's first node, and a port that differs between the jobs on it."""
+    """Give the step's first node, and a port that differs between the jobs on it."""
     nodes = _from_slurm("STEP_NODELIST")
     first = re.sub(r"\[(\d+).*?\]", r"\1", nodes).partition(",")[0]
     port = _FIRST_SLURM_PORT + int(_from_slurm("JOB_ID")) % _SLURM_PORTS
@@ -96,14 +96,14 @@ def leave() -> None:
 
 
 def device_mesh(parallel: Parallel) -> Mesh | None:
-    """None for one device in all."""
+    """Give the mesh of all processes' devices, or None if there is only one."""
     owners, platform = range(jax.process_count()), local_devices()[0].platform
     devices = [each for owner in owners for each in jax.local_devices(owner, platform)[: parallel.devices]]
     return Mesh(np.array(devices), (SLOTS_AXIS,)) if len(devices) > 1 else None
 
 
 def total(values: ArrayLike) -> NDArray[np.float64]:
-    """The sum over all processes, each of which must call this. The sum is the same in all."""
+    """Sum over all processes, each of which must call this. The sum is the same in all."""
     values = np.array(values, np.float64)
     if jax.process_count() == 1:
         return values

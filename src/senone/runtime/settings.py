@@ -1,4 +1,4 @@
-"""Where a job runs, and how exactly."""
+"""These settings say where a job runs, and how exactly."""
 
 import os
 import re
@@ -15,7 +15,7 @@ class Device(Enum):
 
 
 class Precision(Enum):
-    """What the operands of the network's matrix products are rounded to. Sums are always float32."""
+    """The operands of the network's matrix products are rounded to this. Sums are always float32."""
 
     FLOAT32 = "float32"
     TENSORFLOAT32 = "tensorfloat32"  # ten bits of mantissa on a GPU's tensor cores; float32 on a CPU
@@ -28,14 +28,14 @@ class Precision(Enum):
 
 @dataclass(frozen=True)
 class Parallel:
-    """Data parallelism. Each minibatch is shared out, so the results are those of one device."""
+    """Data parallelism shares each minibatch out, so the results are those of one device."""
 
     devices: int = 1
-    """Of each process."""
+    """Each process has this many."""
     processes: int = 1
     process_id: int = 0
     coordinator: str | None = None
-    """`host:port` of process 0."""
+    """This is the `host:port` of process 0."""
     slurm: bool = False
     """Take the three keys above from `srun`. A `coordinator` that is given holds."""
 

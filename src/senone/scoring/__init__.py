@@ -1,1 +1,1 @@
-"""Error rates: alignment, folding protocols and reports."""
+"""Error rates come from this package's alignment, folding protocols and reports."""

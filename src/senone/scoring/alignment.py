@@ -1,4 +1,4 @@
-"""Least-cost alignment of label strings, for many pairs at once.
+"""Label strings are aligned at the least cost, many pairs at once.
 
 A path is a string with a letter for each step: `H` a hit, `S` a substitution, `D` a deletion (a reference
 label alone) and `I` an insertion (a hypothesis label alone).
@@ -17,20 +17,20 @@ from senone.core.errors import SenoneError
 Label = TypeVar("Label", bound=Hashable)
 
 MAX_CELLS = 10**9
-"""The largest product of a pair's two lengths. A cell takes a byte."""
+"""This is the largest product of a pair's two lengths. A cell takes a byte."""
 _CELLS_PER_BATCH = 2**21
 _END = 7
 
 
 @dataclass(frozen=True)
 class Costs:
-    """What each error costs, and which step wins among equally cheap ones. Both change the counts."""
+    """These say what each error costs, and which step wins in a tie. Both change the counts."""
 
     substitution: int
     deletion: int
     insertion: int
     tie_order: str = "SDI"
-    """The steps into a cell, the preferred one first. `S` stands for hits too."""
+    """These are the steps into a cell, the preferred one first. `S` stands for hits too."""
 
     def __post_init__(self) -> None:
         if min(self.substitution, self.deletion, self.insertion) < 0 or sorted(self.tie_order) != list("DIS"):
@@ -46,7 +46,7 @@ UNIT = Costs(1, 1, 1)
 def align(
     references: Sequence[Sequence[Label]], hypotheses: Sequence[Sequence[Label]], costs: Costs = HRESULTS
 ) -> list[str]:
-    """The cheapest path for each pair.
+    """Find the cheapest path for each pair.
 
     >>> align(["abxxx", "ab"], ["yyyab", ""]), align(["abxxx"], ["yyyab"], UNIT)
     (['IIIHHDDD', 'DD'], ['SSSSS'])
@@ -84,7 +84,7 @@ def _batches(lengths: list[tuple[int, int]]) -> Iterator[list[int]]:
 
 
 def _padded(strings: list[Sequence[Label]], ids: dict[Label, int]) -> tuple[NDArray, NDArray]:
-    """Ids as [longest, pairs], with at least one row, and the lengths [pairs]."""
+    """Give the ids as [longest, pairs], with at least one row, and the lengths [pairs]."""
     lengths = np.array(list(map(len, strings)))
     padded = np.zeros((max(lengths.max(), 1), len(strings)), np.min_scalar_type(len(ids)))
     filled = np.arange(len(padded)) < lengths[:, None]
@@ -93,12 +93,12 @@ def _padded(strings: list[Sequence[Label]], ids: dict[Label, int]) -> tuple[NDAr
 
 
 def _step_code(step: str, costs: Costs) -> int:
-    """Three bits that sort in the order of preference. A hit is one less than a substitution."""
+    """Give three bits that sort in the order of preference. A hit is one less than a substitution."""
     return 2 * costs.tie_order.index("S") if step == "H" else 2 * costs.tie_order.index(step) + 1
 
 
 def _best_steps(ref_ids: NDArray, hyp_ids: NDArray, costs: Costs) -> NDArray[np.uint8]:
-    """The code of the step into each cell, as [reference labels + 1, hypothesis labels + 1, pairs].
+    """Give the code of the step into each cell, as [reference labels + 1, hypothesis labels + 1, pairs].
 
     The cells of an anti-diagonal do not depend on each other, so each is filled at once for all pairs.
     A candidate is `8 * cost + code`, and so one minimum settles both the cost and the tie.

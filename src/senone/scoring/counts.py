@@ -1,4 +1,4 @@
-"""What an alignment amounts to: error counts and confusions."""
+"""An alignment amounts to error counts and confusions."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 LabelPair = tuple[str | None, str | None]
-"""A reference label and the hypothesis label aligned with it. None is the gap opposite a lone label."""
+"""A reference label is paired with a hypothesis label. None is the gap opposite a lone label."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class ErrorCounts:
 
     @property
     def per(self) -> float:
-        """The error rate in percent, which can exceed 100. An empty reference counts as one label."""
+        """Give the error rate in percent, which can exceed 100. An empty reference counts as one label."""
         return 100 * self.errors / max(self.n, 1)
 
     def __add__(self, other: "ErrorCounts") -> "ErrorCounts":
@@ -55,19 +55,19 @@ class ErrorCounts:
 
 
 class Alignment(NamedTuple):
-    """The labels of one utterance as they were scored, and the path between them."""
+    """This holds the labels of one utterance as they were scored, and the path between them."""
 
     reference: Sequence[str]
     hypothesis: Sequence[str]
     path: str
-    """The letters of `alignment.align`, and `F` for a deletion that the protocol forgives."""
+    """These are the letters of `alignment.align`, and `F` for a deletion that the protocol forgives."""
 
     @property
     def counts(self) -> ErrorCounts:
         return ErrorCounts.of_path(self.path)
 
     def pairs(self) -> list[LabelPair]:
-        """The labels side by side. A forgiven deletion appears as a hit, which is how it is counted.
+        """Give the labels side by side. A forgiven deletion appears as a hit, which is how it is counted.
 
         >>> Alignment(["a", "b"], ["c", "d"], "DSI").pairs()
         [('a', None), ('b', 'c'), (None, 'd')]
@@ -85,5 +85,5 @@ def total_counts(alignments: Iterable[Alignment]) -> ErrorCounts:
 
 
 def confusions(alignments: Iterable[Alignment]) -> Counter[LabelPair]:
-    """How often each pair of labels was aligned, hits included."""
+    """Count how often each pair of labels was aligned, hits included."""
     return Counter(pair for alignment in alignments for pair in alignment.pairs())

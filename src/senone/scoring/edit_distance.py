@@ -1,4 +1,4 @@
-"""CNTK's `EditDistanceError` node, for comparing with its logs. It is not a phone error rate."""
+"""This is CNTK's `EditDistanceError` node, for comparing with its logs. It is not a phone error rate."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ _MAX_PENALTY = 1e6
 
 @dataclass(frozen=True)
 class EditDistance:
-    """The node's parameters. Penalties choose the path, to three decimals; the edits on it are counted."""
+    """The node's penalties choose the path, to three decimals, and the edits on it are counted."""
 
     sub_pen: float = 1.0
     del_pen: float = 1.0
@@ -34,7 +34,7 @@ class EditDistance:
     def count_edits(
         self, hypotheses: Sequence[ArrayLike], references: Sequence[ArrayLike]
     ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        """Each utterance's edits and reduced reference length, from its id on every frame, unpadded."""
+        """Give each utterance's edits and reduced reference length, from its id on every frame, unpadded."""
         refs, hyps = list(map(self._reduced, references)), list(map(self._reduced, hypotheses))
         penalties = (self.sub_pen, self.del_pen, self.ins_pen)
         substitution, deletion, insertion = (round(_PENALTY_UNITS * penalty) for penalty in penalties)
@@ -47,7 +47,7 @@ class EditDistance:
     def node_values(
         self, hypotheses: Sequence[ArrayLike], references: Sequence[ArrayLike], minibatch_sizes: Sequence[int]
     ) -> NDArray[np.float64]:
-        """`edits * frames / reduced reference length` for each of many minibatches at once.
+        """Give `edits * frames / reduced reference length` for each of many minibatches at once.
 
         Minibatch k is the next `minibatch_sizes[k]` utterances. The values' sum, divided by all the frames,
         is the figure that CNTK reports for an epoch. An empty reduced reference counts as one symbol.

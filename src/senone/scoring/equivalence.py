@@ -1,4 +1,4 @@
-"""HResults' ways of treating labels as the same."""
+"""These are HResults' ways of treating labels as the same."""
 
 from collections.abc import Iterable, Sequence
 
@@ -6,7 +6,7 @@ from senone.formats.label_file import without_context
 
 
 class Equivalence:
-    """Strips contexts (`-s`), renames (`-e`), removes the null class (`-z`) and ignores case (`-c`).
+    """This strips contexts (`-s`), renames (`-e`), removes the null class (`-z`) and ignores case (`-c`).
 
     Each renaming is (new, old). As in HResults they apply one after another, the last first:
 
@@ -31,7 +31,7 @@ class Equivalence:
         return [name for name in map(self.class_of, labels) if name is not None]
 
     def class_of(self, label: str) -> str | None:
-        """None for a label that is not scored."""
+        """Give the label as it is scored, or None if it is not scored."""
         if label not in self._known:
             name = self._cased(without_context(label) if self._strip_contexts else label)
             for new, old in self._renamings:

@@ -1,4 +1,4 @@
-"""The parts of HResults' report, column for column, since scripts read them."""
+"""These are the parts of HResults' report, column for column, since scripts read them."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -49,7 +49,7 @@ def overall_lines(alignments: Sequence[Alignment], sentence_title: str, word_tit
 
 
 def confusion_lines(table: Counter[LabelPair], labels: Sequence[str]) -> Iterator[str]:
-    """A row for each reference label and a column for each hypothesis label, whose name reads downwards."""
+    """Each reference label has a row, and each hypothesis label a column, whose name reads downwards."""
     height = max(map(len, labels))
     margin = max(height, 4)
     for depth in range(height):
@@ -67,7 +67,7 @@ def confusion_lines(table: Counter[LabelPair], labels: Sequence[str]) -> Iterato
 
 
 def _percentages(counts: ErrorCounts) -> tuple[float, float]:
-    """%Corr, which overlooks insertions, and Acc, which is 100 minus the error rate."""
+    """Give %Corr, which overlooks insertions, and Acc, which is 100 minus the error rate."""
     if not counts.n:
         return 100.0, 100 - counts.per
     return 100 * counts.hits / counts.n, 100 * (counts.hits - counts.insertions) / counts.n

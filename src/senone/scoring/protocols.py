@@ -1,4 +1,4 @@
-"""Scoring protocols: what is folded, dropped, merged or forgiven. Figures compare only within one."""
+"""A protocol says what is folded, dropped, merged or forgiven. Figures compare only within one."""
 
 from collections.abc import Collection, Sequence
 from enum import Enum
@@ -31,11 +31,11 @@ class Protocol(Enum):
 
     @property
     def free_deletion(self) -> str | None:
-        """The label whose deletion is no error."""
+        """The deletion of this label is no error."""
         return SILENCE if self is Protocol.FORGIVE_SILENCE else None
 
     def apply(self, labels: Sequence[str]) -> tuple[str, ...]:
-        """The labels that are scored, of a reference or a hypothesis alike.
+        """Give the labels that are scored, of a reference or a hypothesis alike.
 
         >>> Protocol.STANDARD.apply("h# q ao pcl epi axh".split())
         ('sil', 'aa', 'sil', 'sil', 'ah')
@@ -76,7 +76,7 @@ _DESCRIPTIONS = {
 
 @cache
 def timit_phone_map(size: int) -> dict[str, str | None]:
-    """Each of the 61 phones as one of 61, 48 or 39; None for the deleted `q`. CNTK's `axh` is `ax-h`.
+    """Map the 61 phones to 61, 48 or 39, and the deleted `q` to None. CNTK's `axh` is `ax-h`.
 
     >>> timit_phone_map(48)["bcl"], timit_phone_map(39)["bcl"], timit_phone_map(61)["axh"]
     ('vcl', 'sil', 'ax-h')

@@ -1,4 +1,4 @@
-"""Scoring hypotheses against references, joined by key."""
+"""Hypotheses are scored against references, joined by key."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -8,7 +8,7 @@ from senone.scoring.counts import Alignment, ErrorCounts, total_counts
 from senone.scoring.protocols import Protocol
 
 Transcripts = Mapping[str, Sequence[str]]
-"""The labels of each utterance, by key."""
+"""These are the labels of each utterance, by key."""
 
 
 def score(
@@ -17,7 +17,7 @@ def score(
     protocol: Protocol = Protocol.PLAIN,
     costs: Costs = HRESULTS,
 ) -> ErrorCounts:
-    """The counts of a whole set. An empty hypothesis is all deletions; a missing or surplus one is an error.
+    """Count a set's errors. An empty hypothesis is all deletions; a missing or surplus one is refused.
 
     >>> print(score({"a": "h# q ix n h#".split()}, {"a": "h# ih m".split()}, Protocol.STANDARD))
     50.00% (N=4, S=1, D=1, I=0)
@@ -31,7 +31,7 @@ def score_many(
     protocol: Protocol = Protocol.PLAIN,
     costs: Costs = HRESULTS,
 ) -> list[ErrorCounts]:
-    """`score` for each set of hypotheses, such as the points of a tuning grid. Repeats are aligned once."""
+    """Score each set of hypotheses, such as the points of a tuning grid. Repeats are aligned once."""
     return list(map(total_counts, _align_sets(references, candidates, protocol, costs)))
 
 
@@ -41,14 +41,14 @@ def align_utterances(
     protocol: Protocol = Protocol.PLAIN,
     costs: Costs = HRESULTS,
 ) -> dict[str, Alignment]:
-    """What `score` sums: each utterance's alignment, with its `counts` and `pairs()`."""
+    """Give what `score` sums: each utterance's alignment, with its `counts` and `pairs()`."""
     return dict(zip(references, _align_sets(references, [hypotheses], protocol, costs)[0], strict=True))
 
 
 def _align_sets(
     references: Transcripts, candidates: Iterable[Transcripts], protocol: Protocol, costs: Costs
 ) -> list[list[Alignment]]:
-    """The alignments as [candidate][utterance], in the references' order."""
+    """Give the alignments as [candidate][utterance], in the references' order."""
     distinct: dict[tuple[str, tuple[str, ...]], int] = {}
     sets = []
     for hypotheses in candidates:

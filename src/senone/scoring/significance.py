@@ -1,4 +1,4 @@
-"""How far an error rate, or the gap between two, depends on the choice of test material.
+"""This module tells how far an error rate, or the gap between two, depends on the choice of test material.
 
 A *unit* is what is taken to be drawn independently: an utterance, or all the utterances of a speaker.
 """
@@ -19,7 +19,7 @@ class Interval(NamedTuple):
 
 
 def bootstrap_interval(errors: ArrayLike, lengths: ArrayLike) -> Interval:
-    """The percentile interval of `100 * sum(errors) / sum(lengths)`, over units drawn with replacement.
+    """Give the percentile interval of `100 * sum(errors) / sum(lengths)`, over units drawn with replacement.
 
     The draws are always the same. Differences between two systems' errors give the paired interval.
 
@@ -37,7 +37,7 @@ def bootstrap_interval(errors: ArrayLike, lengths: ArrayLike) -> Interval:
 
 
 def paired_p_value(differences: ArrayLike) -> float:
-    """The exact two-sided permutation test on each unit's whole-numbered difference in errors.
+    """Run the exact two-sided permutation test on each unit's whole-numbered difference in errors.
 
     This is the share of all the ways of swapping the two systems within units that leave the totals at least
     as far apart. The sum of the differences that come out positive has the generating function

@@ -1,1 +1,1 @@
-"""`senone cntk`: a CNTK experiment, translated into senone's settings."""
+"""`senone cntk` translates a CNTK experiment into senone's settings."""

@@ -1,4 +1,4 @@
-"""From an experiment's `command=a:b` to the jobs of `senone train`, `eval`, `cv` and `write`."""
+"""An experiment's `command=a:b` becomes the jobs of `senone train`, `eval`, `cv` and `write`."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -40,9 +40,9 @@ class Command:
     job: TrainJob | EvalJob
     model_path: Path
     gpu: int
-    """Which of the machine's GPUs, if the job runs on one."""
+    """The job takes this one of the machine's GPUs, if it runs on one."""
     minibatch_size: int
-    """Of an evaluation. Only the log shows it."""
+    """This is an evaluation's. Only the log shows it."""
 
 
 def translate(translator: Translator, changes: Plain, node_map: Mapping[str, str]) -> list[Command]:

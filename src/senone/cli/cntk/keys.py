@@ -1,4 +1,4 @@
-"""CNTK's keys that have no setting in senone: those that cannot change a result, and those that would."""
+"""These keys of CNTK's have no setting in senone. Some cannot change a result, and others would."""
 
 IGNORED = (
     *("traceLevel", "verbosity", "stderr", "appendLogFile", "timestamping", "progressTracing", "doneFile"),
@@ -18,7 +18,7 @@ IGNORED = (
     *("adaptationRegWeight", "hSmoothingWeight", "frameDropThresh", "disableRegInBatchNormalization"),
     *("batchNormalizationTimeConstant", "batchNormalizationBlendTimeConstant"),
 )
-"""For CNTK's own logging, devices and memory."""
+"""These are for CNTK's own logging, devices and memory."""
 
 OF_SOME_ACTIONS = (
     *(
@@ -32,10 +32,10 @@ OF_SOME_ACTIONS = (
     ),
     *("SimpleNetworkBuilder", "NDLNetworkBuilder", "BrainScriptNetworkBuilder"),
 )
-"""Known, and so no fault in a command whose action does not read them."""
+"""These are known, and so are no fault in a command whose action does not read them."""
 
 Unsupported = dict[str, str | None]
-"""Keys that would change the result, each with the value at which it does not, if there is one."""
+"""These keys would change the result. Each has the value at which it does not, if there is one."""
 
 UNSUPPORTED_IN_COMMAND: Unsupported = {"forceConstantRandomSeed": "false", "optimizer": None}
 UNSUPPORTED_IN_EVAL: Unsupported = {"epochSize": "0"}

@@ -1,4 +1,4 @@
-"""CNTK's log lines, which people's scripts read."""
+"""These are CNTK's log lines, which people's scripts read."""
 
 import math
 from collections.abc import Mapping
@@ -30,7 +30,7 @@ class Figure(NamedTuple):
 def figures(
     reader: ReaderSettings, means: Mapping[str, tuple[float, float | None]], frames: int
 ) -> list[Figure]:
-    """Each output's loss and error, under the names that SimpleNetworkBuilder gives such nodes."""
+    """Give each output's loss and error, under the names that SimpleNetworkBuilder gives such nodes."""
     found = []
     for output, values in means.items():
         if (labels := reader.label_streams.get(output)) is None:

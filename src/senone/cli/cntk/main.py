@@ -88,7 +88,7 @@ def _sorted(arguments: Sequence[str]) -> _Arguments:
 
 
 def _parts(given: _Arguments, directories: ExitStack) -> list[Path | str]:
-    """The files and arguments in their order, which is also that of `currentDirectory`."""
+    """List the files and arguments in their order, which is also that of `currentDirectory`."""
     parts: list[Path | str] = []
     for argument in given.cntk:
         key, _, value = (part.strip() for part in argument.partition("="))
@@ -118,7 +118,7 @@ def _on_one_device(commands: list[Command]) -> list[Command]:
 
 
 def _as_yaml(commands: list[Command]) -> str:
-    """A document for each training. The other actions take no recipe, so they are command lines."""
+    """Write a document for each training. The other actions take no recipe, so they are command lines."""
     comments, recipes = "", []
     for command in commands:
         plain = {key: value for key, value in to_plain(command.job).items() if key != "recipe"}

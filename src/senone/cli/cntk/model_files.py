@@ -1,4 +1,4 @@
-"""CNTK's names for a run's models, `modelPath` and `modelPath.EPOCH`, as links to senone's files."""
+"""CNTK's names for a run's models, `modelPath` and `modelPath.EPOCH`, are links to senone's files."""
 
 from pathlib import Path
 
@@ -46,7 +46,7 @@ def _link(name: Path, file: Path) -> None:
 
 
 def run_folder(model_path: Path) -> Path:
-    """The folder of the run that was trained under this name."""
+    """Give the folder of the run that was trained under this name."""
     if model_path.is_dir():
         return model_path
     if not (_is_our_link(epoch_path(model_path, 0)) or model_path.name == MODEL_FILE):

@@ -1,4 +1,4 @@
-"""The network: what `SimpleNetworkBuilder` describes, or the built-in model that the user names."""
+"""The network is what `SimpleNetworkBuilder` describes, or the built-in model that the user names."""
 
 from typing import NamedTuple
 
@@ -27,7 +27,7 @@ _EVAL_CRITERIA = ("classificationerror", "errorprediction", "crossentropywithsof
 
 class Network(NamedTuple):
     settings: Plain
-    """`model`, and whichever of `inputs`, `outputs` and `pretraining` go with it."""
+    """This has `model`, and whichever of `inputs`, `outputs` and `pretraining` go with it."""
     has_dropout: bool = True
 
 

@@ -1,4 +1,4 @@
-"""`reader` and `cvReader`: HTKMLFReader, and the HTK deserializers in both of their layouts."""
+"""`reader` and `cvReader` may be an HTKMLFReader, or the HTK deserializers in either of their layouts."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Running translated commands through the same code as `senone train`, `eval`, `cv` and `write`."""
+"""Translated commands run through the same code as `senone train`, `eval`, `cv` and `write`."""
 
 from contextlib import suppress
 from dataclasses import replace

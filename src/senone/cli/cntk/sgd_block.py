@@ -1,4 +1,4 @@
-"""The `SGD` block."""
+"""CNTK's `SGD` block becomes senone's."""
 
 from dataclasses import replace
 from typing import Any

@@ -1,4 +1,4 @@
-"""Reading settings out of CNTK's blocks, so that each fault has a file and line and no key is lost."""
+"""Settings are read out of CNTK's blocks, so that each fault has a file and line and no key is lost."""
 
 import dataclasses
 import difflib
@@ -33,11 +33,11 @@ class Translator:
         return block.find(key, inherited=inherited)
 
     def own(self, key: str) -> Entry | None:
-        """One of senone's keys, unless the experiment has a variable of that name."""
+        """Find one of senone's keys, unless the experiment has a variable of that name."""
         return None if key.lower() in self.root.variables else self.find(self.root, key)
 
     def ignore(self, entry: Entry | None) -> None:
-        """For a key that changes nothing in this experiment, though it might in another."""
+        """Note a key that changes nothing in this experiment, though it might in another."""
         self._ignored += [entry] if entry else []
 
     def get(self, block: Block, key: str, default: Settings) -> Settings:
@@ -63,7 +63,7 @@ class Translator:
         return path
 
     def entries(self, kind: Any, block: Block, skip: Collection[str] = ()) -> dict[str, Entry]:
-        """By field of a settings class, the entries that a block has or inherits."""
+        """Give the entries that a block has or inherits, by field of a settings class."""
         found = {}
         for field in dataclasses.fields(kind):
             key = cntk_key(field.name)
@@ -81,7 +81,7 @@ class Translator:
     def filled(
         self, kind: type[Settings], block: Block, entries: Mapping[str, Entry], **given: Any
     ) -> Settings:
-        """The settings that `entries` spell. A value in `given` stands in for the entry of its name."""
+        """Give the settings that `entries` spell. A value in `given` stands in for the entry of its name."""
         hints = get_type_hints(kind)
         with Faults() as faults:
             for name, entry in entries.items():
