@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from senone.core.errors import SenoneError
 from senone.core.segment import TICKS_PER_SECOND
 from senone.features.front_end import FrontEnd
-from senone.features.resampling import resampled
+from senone.features.resampling import resampled, resampled_length
 from senone.features.spectra import FilterBank, cosine_basis, frame_blocks, triangles
 from senone.features.threads import serial_product
 from senone.formats.audio import Audio
@@ -51,7 +51,7 @@ class AtrFrontEnd(FrontEnd):
         return self.hop_samples * TICKS_PER_SECOND // RATE_HZ
 
     def num_frames(self, num_samples: int, rate: int) -> int:
-        count = 1 + converted_length(num_samples, rate) // self.hop_samples
+        count = 1 + resampled_length(num_samples, rate, RATE_HZ) // self.hop_samples
         return count if count >= len(_LAGS) else 0
 
     def __call__(self, audio: Audio) -> NDArray[np.float32]:
@@ -76,11 +76,6 @@ class AtrFrontEnd(FrontEnd):
         basis = cosine_basis(self.num_chans, np.arange(_NUM_CEPSTRA))
         basis[:, 0] /= np.sqrt(2)  # orthonormal
         return serial_product(np.maximum(decibels, decibels.max() - _RANGE_DB), basis)
-
-
-def converted_length(num_samples: int, rate: int) -> int:
-    """Audio has this many samples once it is at the front end's rate."""
-    return -(-num_samples * RATE_HZ // rate)
 
 
 @cache

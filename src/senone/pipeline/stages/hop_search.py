@@ -7,7 +7,8 @@ from senone.core.errors import first_few
 from senone.core.left_out import refuse_most
 from senone.corpora.corpus import Corpus, Utterance
 from senone.corpora.frame_targets import PUBLISHED_HOPS, FrameSegment, phone_targets, search_hop
-from senone.features.atr_front_end import AtrFrontEnd, converted_length
+from senone.features.atr_front_end import RATE_HZ, AtrFrontEnd
+from senone.features.resampling import resampled_length
 
 logger = logging.getLogger(__name__)
 
@@ -29,7 +30,8 @@ def published_hops(corpus: Corpus) -> dict[str, Hop]:
 
 
 def _hop(utterance: Utterance) -> Hop:
-    if found := search_hop(utterance.segments, converted_length(utterance.num_samples, utterance.rate)):
+    length = resampled_length(utterance.num_samples, utterance.rate, RATE_HZ)
+    if found := search_hop(utterance.segments, length):
         return Hop(AtrFrontEnd(found[0]), found[1], fits=True)
     finest = AtrFrontEnd(PUBLISHED_HOPS[-1])
     num_frames = finest.num_frames(utterance.num_samples, utterance.rate)
