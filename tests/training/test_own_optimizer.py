@@ -3,7 +3,7 @@
 import jax.numpy as jnp
 import optax
 
-from tests.support.commands import assert_same_run, metrics, senone
+from tests.support.commands import assert_same_run, fails, metrics, senone
 
 
 def awkward(rate):
@@ -24,3 +24,10 @@ def test_it_replaces_a_recipes_adjusted_rate_and_resumes(command, tmp_path, capl
     assert [line["rate_per_sample"] for line in lines] == [None] * 4
     assert lines[-1]["dev_error"] < 0.2
     assert "SGD.AutoAdjust" in caplog.text
+
+
+def test_a_diverged_run_is_not_advised_to_set_a_key_that_the_optimiser_replaces(command, tmp_path, capsys):
+    keys = ["model.activation=relu", "SGD.optimizer=optax.sgd", "SGD.optimizerOptions.learning_rate=1e30"]
+    message = fails(capsys, *command("frames", tmp_path, *keys))
+    assert "optax.clip" in message
+    assert "clippingThresholdPerSample" not in message

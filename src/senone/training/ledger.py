@@ -8,7 +8,7 @@ import numpy as np
 
 from senone.core.errors import SenoneError, first_few
 from senone.core.schedule import Schedule
-from senone.learners.auto_adjust import can_roll_back, epoch_rate, judge_epoch, reason_to_stop
+from senone.learners.auto_adjust import can_roll_back, epoch_rate, how_to_clip, judge_epoch, reason_to_stop
 from senone.learners.rates import nominal_size, step_rates
 from senone.learners.settings import SgdSettings
 from senone.reader.reader import Reader
@@ -25,8 +25,6 @@ from senone.training.tally import Tally
 from senone.training.task import Task
 
 logger = logging.getLogger(__name__)
-
-_NAN_ADVICE = "Lower the learning rate, or set SGD.clippingThresholdPerSample."
 
 
 class Ledger:
@@ -122,7 +120,7 @@ class Ledger:
             raise SenoneError(
                 f"the loss became NaN or infinite at step {position.steps + bad[0] + 1} of epoch "
                 f"{position.epoch + 1}, on {first_few([dataset.keys[index] for index in utterances])}. "
-                f"The last good checkpoint is kept in {self._folder}. {_NAN_ADVICE}"
+                f"{self._nan_advice}"
             )
         position.tally.add(self._task, grids, measured)
         position.steps += len(grids)
@@ -156,9 +154,13 @@ class Ledger:
             save_checkpoint(self._folder, self.position, self.state, model, interval)
         processes.wait_for_all()
 
+    @property
+    def _nan_advice(self) -> str:
+        remedy = f"Lower the learning rate, or {how_to_clip(self._sgd)}."
+        return f"The last good checkpoint is kept in {self._folder}. {remedy}"
+
     def _check_weights(self) -> None:
         if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(jax.device_get(self.state.params))):
             raise SenoneError(
-                f"the weights became NaN or infinite at update {self.position.updates}. "
-                f"The last good checkpoint is kept in {self._folder}. {_NAN_ADVICE}"
+                f"the weights became NaN or infinite at update {self.position.updates}. {self._nan_advice}"
             )
