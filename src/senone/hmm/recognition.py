@@ -1,6 +1,6 @@
 """HVite: recognition and forced alignment, traced at word, model and state level."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
 
@@ -28,7 +28,7 @@ class StateSpan(NamedTuple):
     start: int
     stop: int
     score: float
-    """Its outputs, its loops and the transition out of it. A model's first also has the entry."""
+    """This counts its outputs, its loops and the transition out of it, but not a model's entry."""
 
 
 class ModelSpan(NamedTuple):
@@ -37,7 +37,7 @@ class ModelSpan(NamedTuple):
     stop: int
     score: float
     states: list[StateSpan]
-    """None if the model was skipped."""
+    """There are none if the model was skipped, or if they were not asked for."""
 
 
 class WordSpan(NamedTuple):
@@ -64,15 +64,20 @@ def recognise(
     utterances: Sequence[np.ndarray],
     advance: Advance = ignore_advance,
     beam: Beam = None,
-) -> list[Hypothesis | None]:
-    """Give the best path through one network, or through each utterance's own, or else None."""
+    with_states: bool = True,
+) -> Iterator[Hypothesis | None]:
+    """Give the best path through one network, or through each utterance's own, or else None.
+
+    Each is traced when it is asked for, because a corpus's spans would keep the garbage collector busy.
+    """
     graphs: Graph | list[Graph]
     if isinstance(networks, WordGraph):
         graphs, networks = networks.states.graph, [networks] * len(utterances)
     else:
         graphs = [each.states.graph for each in networks]
     paths = best_paths(graphs, utterances, Emissions.of(vocabulary.hmms).scores, advance, beam)
-    return [path and _trace(vocabulary, network, path) for network, path in zip(networks, paths, strict=True)]
+    for network, path in zip(networks, paths, strict=True):
+        yield path and _trace(vocabulary, network, path, with_states)
 
 
 def align(
@@ -86,38 +91,37 @@ def align(
     words = (word for transcript in transcripts for word in transcript)
     vocabulary = Vocabulary(hmms, dictionary or one_model_words(hmms.models), words)
     networks = list(map(vocabulary.lexicon.transcript_network, transcripts))
-    return recognise(vocabulary, networks, utterances, advance)
+    return list(recognise(vocabulary, networks, utterances, advance))
 
 
-def _trace(vocabulary: Vocabulary, network: WordGraph, path: Path) -> Hypothesis:
+def _trace(vocabulary: Vocabulary, network: WordGraph, path: Path, with_states: bool) -> Hypothesis:
     graph, phones = network.states.graph, network.models.graph
     outer_arcs, frames = network.states.outer_arcs[path.arcs], path.frames_before(graph)
     # The acoustic score up to each arc, with its own weight but without the frame that it leads to.
     totals = np.cumsum(graph.weights[path.arcs] * (outer_arcs == INNER))
     totals += np.append(0, np.cumsum(path.frame_scores, dtype=np.float64))[frames]
 
-    # A state ends at the arc that leaves it, and begins at the last such arc, or at the one into its model.
+    # A state lies between two arcs that are no loops.
     sources = graph.sources[path.arcs]
-    leaves = (graph.classes[sources] != NULL) & (sources != graph.targets[path.arcs])
-    marks = np.flatnonzero(leaves | (outer_arcs != INNER))
-    stops = np.flatnonzero(leaves)
-    starts = marks[np.flatnonzero(leaves[marks]) - 1]
-    numbers = network.states.inner_nodes[sources[stops]] + 1
-    states = _spans(StateSpan, numbers, frames[starts], frames[stops], totals[stops] - totals[starts])
+    moves = np.flatnonzero(sources != graph.targets[path.arcs])
+    leaving = np.flatnonzero((graph.classes[sources[moves]] != NULL) & with_states)
+    starts, left = moves[leaving - 1], moves[leaving]
+    numbers = network.states.inner_nodes[sources[left]] + 1
+    states = _spans(StateSpan, numbers, frames[starts], frames[left], totals[left] - totals[starts])
 
     # A model lies between two arcs of the graph of phones.
     steps = np.flatnonzero(outer_arcs != INNER)
     taken = outer_arcs[steps]
     entered = phones.classes[phones.targets[taken]]
     into = np.flatnonzero(entered != NULL)
-    starts, stops, num_left = steps[into], steps[into + 1], np.cumsum(leaves)
+    starts, stops = steps[into], steps[into + 1]
     models = _spans(
         ModelSpan,
         vocabulary.model_names(entered[into]),
         frames[starts],
         frames[stops],
         totals[stops] - totals[starts],
-        _pieces(states, num_left[stops]),
+        _pieces(states, np.searchsorted(left, stops)),
     )
 
     # A word ends at the last arc of its pronunciation.

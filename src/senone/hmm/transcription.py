@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from senone.core.errors import SenoneError
 from senone.core.segment import FRAME_100NS, Segment, Transcription
-from senone.hmm.recognition import Hypothesis, WordSpan
+from senone.hmm.recognition import Hypothesis, ModelSpan, StateSpan, WordSpan
 
 _Level = tuple[str, float]
 
@@ -41,7 +41,7 @@ def hvite_labels(hypothesis: Hypothesis, form: LabelForm, period_100ns: float = 
             return [segment(output, score, word.start, word.stop, [])] if output else []
         lines: list[Segment] = []
         opening = level(word.pronunciation.word, word.language_score, word.start, word.stop)
-        for name, start, stop, score, states in word.models:
+        for name, start, stop, score, states in word.models if form.models else _without_models(word):
             above = [] if lines or "W" in form.options else [opening]
             if not form.states:
                 lines.append(segment(name, score, start, stop, above))
@@ -55,6 +55,18 @@ def hvite_labels(hypothesis: Hypothesis, form: LabelForm, period_100ns: float = 
         return lines
 
     return tuple(line for word in hypothesis.words for line in lines_of(word))
+
+
+def _without_models(word: WordSpan) -> list[ModelSpan]:
+    """Where models get no score, HTK adds each one's entry, or its skip, to the word's state before it."""
+    models = [model._replace(states=list(model.states)) for model in word.models]
+    before: list[StateSpan] = []
+    for model in models:
+        if before:
+            entry = model.score - sum(state.score for state in model.states)
+            before[-1] = before[-1]._replace(score=before[-1].score + entry)
+        before = model.states or before
+    return models
 
 
 def state_segments(hypothesis: Hypothesis, period_100ns: int = FRAME_100NS) -> Transcription:

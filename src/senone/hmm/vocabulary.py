@@ -11,7 +11,8 @@ import numpy as np
 from senone.core.files import StrPath
 from senone.formats.dictionary import Dictionary
 from senone.formats.hmm_set import HmmSet, Model
-from senone.graphs.contexts import NO_MODEL, Contexts, context_name
+from senone.formats.label_file import context_name
+from senone.graphs.contexts import NO_MODEL, Contexts
 from senone.graphs.graph import Ints, check_size
 from senone.graphs.lexicon import Lexicon, WordWeights
 from senone.hmm.topology import model_graphs

@@ -73,10 +73,9 @@ def main(arguments: Sequence[str]) -> None:
     vocabulary, networks = _networks(given, hmms, dictionary, data.names)
 
     devices.start()
+    hypotheses = recognise(vocabulary, networks, data.frames, beam=given.beam, with_states=form.states)
     outputs = []
-    for name, frames, period, found in zip(
-        *data, recognise(vocabulary, networks, data.frames, beam=given.beam), strict=True
-    ):
+    for name, frames, period, found in zip(*data, hypotheses, strict=True):
         if found is None:
             log.warning(
                 "%s gets no output: no path through the network takes its %d frames", name, len(frames)
