@@ -87,6 +87,7 @@ passes "11 12" wintri.mlf triphones1 "-B -s stats"
 # 10. Decision trees tie the states, and give a model to each triphone of the dictionary.
 { cat global.ded; echo TC; } > triphones.ded
 HDMan -b sp -n fulllist -g triphones.ded -l flog dict-tri spoken pauses
+sort -u -o fulllist fulllist triphones1
 {
     printf '%s\n' 'RO 100.0 stats' 'TR 0'
     for class in 'p b t d k g' 'm n' 'y w l r' 'f v s z th hh ch jh' 'iy ih ey eh ae' 'aa ao ow uw ah er' $(cat monophones0); do

@@ -30,13 +30,17 @@ from senone.runtime import devices
 
 log = logging.getLogger(__name__)
 
+PASS_FLAGS = (
+    Flag("-m", "min_occurrences", "a model that occurs less often stays as it is", int, default=3),
+    Flag("-s", "statistics", "write each model's count and state occupancies to this file", str),
+    *update_flags(variance_floor=0.0),
+    *(*MODEL_SET_FLAGS, BINARY, OUTPUT_DIRECTORY, OUTPUT_EXTENSION),
+)
 COMMAND_LINE = CommandLine(
     "HERest",
     "re-estimate all models by one pass of embedded Baum-Welch",
     (
-        Flag("-m", "min_occurrences", "a model that occurs less often stays as it is", int, default=3),
         Flag("-p", "part", "write the accumulator HERN.acc; with 0, update from accumulators", int),
-        Flag("-s", "statistics", "write each model's count and state occupancies to this file", str),
         Flag(
             "-t",
             "beam",
@@ -44,8 +48,7 @@ COMMAND_LINE = CommandLine(
             float,
             optional=(float, float),
         ),
-        *update_flags(variance_floor=0.0),
-        *(*MODEL_SET_FLAGS, BINARY, OUTPUT_DIRECTORY, OUTPUT_EXTENSION, SOURCE_FORMAT, *LABEL_INPUT_FLAGS),
+        *(*PASS_FLAGS, SOURCE_FORMAT, *LABEL_INPUT_FLAGS),
     ),
     operands=("model_list",),
     files="data ...",
@@ -66,8 +69,11 @@ def main(arguments: Sequence[str]) -> None:
         totals = _accumulate(given, hmms, step)
     if given.part:
         step.write(output_path(given, f"HER{given.part}.acc"), totals)
-        return
-    result = step.update(totals, rules, given.min_occurrences)
+    else:
+        save_pass(given, hmms, step.update(totals, rules, given.min_occurrences))
+
+
+def save_pass(given: Arguments, hmms: HmmSet, result: Pass) -> None:
     if rare := [name for name, model in _physical(hmms, result).items() if model in result.frozen]:
         log.warning(
             "%d models occur under %d times, and stay as they are: %s",

@@ -25,6 +25,7 @@ TOOLS = {
     "HRest": "hrest",
     "HResults": "hresults",
     "HSGen": "hsgen",
+    "HSmooth": "hsmooth",
     "HVite": "hvite",
     "MakeProtoHMMSet": "make_proto_hmm_set",
 }
