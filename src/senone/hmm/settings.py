@@ -108,6 +108,11 @@ class TriphoneSettings:
         """This is Kaldi's name for the last stage."""
         return "tri3" if self.fmllr else "tri2" if self.lda else "tri1"
 
+    def up_to(self, name: str) -> "TriphoneSettings":
+        """Give these settings with the stages that lead to "tri1", "tri2" or "tri3", and no others."""
+        lda = None if name == "tri1" else self.lda or LdaSettings()
+        return replace(self, lda=lda, fmllr=self.fmllr or FmllrSettings() if name == "tri3" else None)
+
     @property
     def earlier(self) -> "TriphoneSettings | None":
         """These are the settings of the stage before the last, if there is one."""

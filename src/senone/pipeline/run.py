@@ -57,7 +57,7 @@ def fit_and_score(
     acoustic, details = fitter.fit(folder, on_epoch)
     if job.parallel.is_writer:
         units, sentences = fitter.decoding_units(acoustic) or (None, ())
-        system = System(acoustic, data.front_ends, data.sample_rate, units)
+        system = System(acoustic, data.front_ends, data.sample_rate, units, transforms=data.transforms)
         decoders = decoders_for(job, units, sentences, data.corpus, folder)
         score_and_store(system, decoders, data, references, job, details, folder, progress)
 

@@ -28,6 +28,11 @@ class SystemKind(Enum):
     DISCRETE = "discrete"
 
 
+class TransformName(Enum):
+    TRI2 = "tri2"
+    TRI3 = "tri3"
+
+
 @dataclass(frozen=True)
 class DiscreteSettings:
     codebook: CodebookSettings = field(default_factory=CodebookSettings)
@@ -162,6 +167,8 @@ class NetworkExperiment(TrainJob, Experiment):
     alignment: AlignmentSettings = field(default_factory=AlignmentSettings)
     stream_features: dict[str, FrontEnd] = field(default_factory=dict)
     """The front ends of the streams that do not take `features`."""
+    feature_transform: TransformName | None = None
+    """The streams that take `features` get them as these triphones do: through LDA and MLLT, or fMLLR too."""
     stream_labels: dict[str, LabelSource] = field(default_factory=dict)
     """These streams of labels have another source than the one that `label_source` gives by default."""
     hop_search: bool = False
@@ -173,6 +180,8 @@ class NetworkExperiment(TrainJob, Experiment):
         in_step = {name: each.in_step_with(self.features) for name, each in self.stream_features.items()}
         if self.reader.feature_streams.keys() - in_step.keys():  # else no stream takes `features`
             object.__setattr__(self, "stream_features", in_step)
+        if self.feature_transform and (self.hop_search or not self.transformed_streams):
+            raise SenoneError("featureTransform needs a stream that takes `features`, and hopSearch=false")
         TrainJob.__post_init__(self)
         Experiment.__post_init__(self)
         inputs, _ = inputs_and_outputs(self)
@@ -210,6 +219,17 @@ class NetworkExperiment(TrainJob, Experiment):
     def front_ends(self) -> dict[str, FrontEnd]:
         return {name: self.stream_features.get(name, self.features) for name in self.reader.feature_streams}
 
+    @property
+    def transformed_streams(self) -> list[str]:
+        streams = self.reader.feature_streams if self.feature_transform else ()
+        return [name for name in streams if name not in self.stream_features]
+
+    @property
+    def transforming_triphones(self) -> TriphoneSettings:
+        """They have the aligner's keys, so that a system which does both jobs is trained once."""
+        assert self.feature_transform
+        return getattr(self.alignment, "triphones", TriphoneSettings()).up_to(self.feature_transform.value)
+
     def label_source(self, stream: str) -> LabelSource:
         return self.stream_labels.get(stream) or self._usual_source(stream)
 
@@ -236,7 +256,10 @@ class NetworkExperiment(TrainJob, Experiment):
         return self.reader if split == "train" else self.cv_reader or self.reader
 
     def frame_dim(self, stream: str) -> int:
-        return self.stream_features.get(stream, self.features).dim
+        front_end = self.stream_features.get(stream, self.features)
+        if stream in self.transformed_streams and (lda := self.transforming_triphones.lda):
+            return min(lda.dim, front_end.kind.num_statics(front_end.dim) * (2 * lda.context + 1))
+        return front_end.dim
 
     def _fit_bands(self, inputs: tuple[str, ...]) -> None:
         """Recipes take `bands` from the front end's channels, but cepstra leave none to convolve or mask."""
@@ -248,7 +271,8 @@ class NetworkExperiment(TrainJob, Experiment):
             bands = getattr(block, "bands", 0)
             for name in (name for name in inputs if name in streams and bands):
                 width = self.frame_dim(name)
-                if width * (sum(context_of(name, streams[name], width, "this recipe")) + 1) % bands:
+                values = width * (sum(context_of(name, streams[name], width, "this recipe")) + 1)
+                if values % bands or name in self.transformed_streams:
                     if bands != getattr(self.features, "num_chans", None):
                         raise SenoneError(
                             f"{key}.bands is {bands}, which does not divide the {width} values of "

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,7 +26,9 @@ from senone.pipeline.runs.identity import file_digests
 from senone.pipeline.stages.features import FeatureArchive, frame_centres
 from senone.pipeline.stages.monophones import trained_monophones
 from senone.pipeline.systems.hmms import FEATURES
+from senone.pipeline.systems.network import NetworkModel
 from senone.pipeline.systems.system import System
+from senone.reader.dataset import Dataset
 from senone.training.stored_model import model_file
 
 logger = logging.getLogger(__name__)
@@ -56,6 +59,8 @@ class Alignments(NamedTuple):
     states: dict[str, States]
     unaligned: tuple[str, ...] = ()
     """These utterances have no path, so their states are spread evenly."""
+    tied_units: Units | None = None
+    """The columns are these, and not the aligner's own, where its training tied the states."""
 
 
 def gaussian_aligner(
@@ -99,9 +104,13 @@ def forced_alignments(corpus: Corpus, aligner: Aligner, progress: Progress) -> A
         found, unaligned = [], []
         for split in ("train", "dev"):
             members = corpus.splits[split]
-            frames, emit = system.acoustic.search_inputs(system.features_of(corpus, split, progress))
+            dataset, paths = system.features_of(corpus, split, progress), []
             with progress.task(f"Aligning {split}", len(members)) as advance:
-                paths = align(units, dictionary, [transcripts[u.key] for u in members], frames, emit, advance)
+                for part in _parts(dataset, system):
+                    frames, emit = system.acoustic.search_inputs(part)
+                    paths += align(
+                        units, dictionary, [transcripts[key] for key in part.keys], frames, emit, advance
+                    )
             for utterance, path in zip(members, paths, strict=True):
                 if path is None:
                     found.append(_even_states(utterance, units))
@@ -132,7 +141,18 @@ def forced_alignments(corpus: Corpus, aligner: Aligner, progress: Progress) -> A
             ", ".join(unaligned),
         )
     parts = (np.split(arrays[name], arrays["ends"][:-1]) for name in States._fields)
-    return Alignments(dict(zip(transcripts, map(States, *parts), strict=True)), tuple(unaligned))
+    return Alignments(
+        dict(zip(transcripts, map(States, *parts), strict=True)),
+        tuple(unaligned),
+        units if units.contexts else None,
+    )
+
+
+def _parts(dataset: Dataset, system: System) -> list[Dataset]:
+    """A network's scores of thousands of tied states would not fit in memory for a whole training set."""
+    if not (isinstance(system.acoustic, NetworkModel) and system.units and system.units.contexts):
+        return [dataset]
+    return [dataset.select(range(first, end)) for first, end in pairwise(dataset.chunks.tolist())]
 
 
 def _even_states(utterance: Utterance, units: Units) -> States:

@@ -4,18 +4,24 @@ import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
 from senone.core.errors import Faults, InputError, SenoneError, first_few, gathering
 from senone.core.progress import Progress
 from senone.corpora.corpus import Corpus
+from senone.corpora.trainable import check_alignable
 from senone.features.front_end import FrontEnd
 from senone.graphs.units import Units
 from senone.pipeline.settings import Experiment, NetworkExperiment
 from senone.pipeline.stages.features import CorpusFeatures, FeatureArchive
 from senone.pipeline.stages.hop_search import Hop, published_hops
 from senone.pipeline.stages.targets import TargetMaker, Targets
+from senone.pipeline.stages.transformed import TransformedArchive
+from senone.pipeline.stages.triphones import check_triphones, trained_triphones
+from senone.pipeline.systems.feature_transform import FeatureTransform
+from senone.pipeline.systems.system import stored_transforms
 from senone.reader.dataset import Dataset, index_labels, sound_part
 from senone.reader.feature_index import context_of
 from senone.reader.label_index import LabelIndex, label_names
@@ -75,6 +81,11 @@ class Data:
         return {name: archive.front_end for name, archive in self._archives.items()}
 
     @property
+    def transforms(self) -> dict[str, FeatureTransform]:
+        archives = self._archives.items()
+        return {name: each.transform() for name, each in archives if isinstance(each, TransformedArchive)}
+
+    @property
     def sample_rate(self) -> int | None:
         return next((archive.utterances[0].rate for archive in self._archives.values()), None)
 
@@ -93,6 +104,11 @@ def prepare(
     if not isinstance(recipe, NetworkExperiment):
         return Data(whole, whole, corpus)
     with gathering(faults) as faults:
+        if recipe.feature_transform:
+            check_alignable(
+                corpus, recipe.features.num_frames, recipe.transforming_triphones.monophones.num_states
+            )
+            check_triphones(corpus, recipe.transforming_triphones)
         sets = {
             split: stage.labelled(whole[split], recipe.block(split), faults) for split in ("train", "dev")
         }
@@ -114,6 +130,8 @@ class Preparation:
     recipe: Experiment
     progress: Progress
     is_dry_run: bool = False
+    model: Path | None = None
+    """The features are for this stored model, so they take its own transforms."""
     _targets: dict[str, Targets] = field(default_factory=dict)
 
     def features(self, split: str, sample_rate: int | None = None) -> Dataset:
@@ -125,7 +143,9 @@ class Preparation:
             context = (0, 0)
             if isinstance(self.recipe, NetworkExperiment):
                 stream = self.recipe.block(split).feature_streams[name]
-                context = context_of(name, stream, front_end.dim, "this recipe")
+                context = context_of(name, stream, width := self.recipe.frame_dim(name), "this recipe")
+                if name in self.recipe.transformed_streams:
+                    archive = TransformedArchive.of(archive, lambda: self._transform, width)
             sources[name] = archive.source(context)
         first, *others = sources
         for name in others:
@@ -163,6 +183,16 @@ class Preparation:
         if stream not in self._targets:
             self._targets[stream] = self._maker.recipe.label_source(stream).targets(self._maker, stream)
         return self._targets[stream]
+
+    @cached_property
+    def _transform(self) -> FeatureTransform:
+        """A network that starts from another's weights must also keep that one's transform."""
+        recipe = self.recipe
+        assert isinstance(recipe, NetworkExperiment)
+        if (run := self.model or recipe.init) and (stored := stored_transforms(run)):
+            return next(iter(stored.values()))
+        settings = recipe.transforming_triphones
+        return trained_triphones(self.corpus, recipe.features, settings, self.progress).model.transform
 
     @cached_property
     def _hops(self) -> dict[str, Hop]:

@@ -17,6 +17,7 @@ from senone.features.passages import speech_features
 from senone.features.resampling import resampled, resampled_length
 from senone.formats.audio import Audio
 from senone.formats.parameter_file import write_archive
+from senone.formats.parameter_kind import ParameterKind
 from senone.formats.scp import write_archive_scp
 from senone.reader.feature_index import FeatureIndex, index_features
 from senone.reader.feature_source import FeatureSource
@@ -61,6 +62,14 @@ class FeatureArchive:
     def utterances(self) -> tuple[Utterance, ...]:
         return self.corpus.splits[self.split]
 
+    @property
+    def dim(self) -> int:
+        return self.front_end.dim
+
+    @property
+    def kind(self) -> ParameterKind:
+        return self.front_end.kind
+
     @cached_property
     def lengths(self) -> Indices:
         counts = []
@@ -102,8 +111,7 @@ class FeatureArchive:
         return self.own_front_ends.get(utterance.key, self.front_end)
 
     def _write(self, folder: Path) -> None:
-        front_end = self.front_end
-        lengths = write_archive(folder / ARCHIVE_FILE, self._frames(), front_end.period_100ns, front_end.kind)
+        lengths = write_archive(folder / ARCHIVE_FILE, self._frames(), self.front_end.period_100ns, self.kind)
         keys = (utterance.key for utterance in self.utterances)
         write_archive_scp(folder / _LIST_FILE, ARCHIVE_FILE, zip(keys, lengths, strict=True))
 
@@ -148,7 +156,7 @@ class CorpusFeatures(FeatureSource):
 
     @property
     def file_dim(self) -> int:
-        return self.archive.front_end.dim
+        return self.archive.dim
 
     @property
     def period_100ns(self) -> int:

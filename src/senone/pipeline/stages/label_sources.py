@@ -10,7 +10,7 @@ from senone.core.progress import Progress
 from senone.corpora.corpus import Corpus
 from senone.features.front_end import FrontEnd
 from senone.graphs.units import Units
-from senone.hmm.settings import MonophoneSettings
+from senone.hmm.settings import MonophoneSettings, TriphoneSettings
 
 if TYPE_CHECKING:
     from senone.pipeline.stages.alignments import Aligner
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 ALIGNMENTS = {
     "gmm": f"{__name__}:GmmAlignment",
     "split": f"{__name__}:SplitAlignment",
+    **dict.fromkeys(("tri1", "tri2", "tri3"), f"{__name__}:TriphoneAlignment"),
     "network": f"{__name__}:NetworkAlignment",
 }
 LABEL_SOURCES = {
@@ -63,6 +64,24 @@ class SplitAlignment(GmmAlignment):
 
     def states(self, maker: "TargetMaker") -> "Targets":
         return maker.split_states()
+
+
+@dataclass(frozen=True)
+class TriphoneAlignment(AlignmentSettings):
+    """Triphones are trained up to the stage that `source` names, and their tied states are the labels."""
+
+    triphones: TriphoneSettings = field(default_factory=TriphoneSettings)
+
+    def __post_init__(self) -> None:
+        for key in ("lda", "fmllr"):
+            if getattr(self.triphones, key) and not getattr(self.triphones.up_to(self.source), key):
+                raise SenoneError(f"alignment.triphones.{key} does not apply to alignment={self.source}")
+
+    def aligner(self, corpus: Corpus, usual_front_end: FrontEnd, progress: Progress) -> "Aligner":
+        from senone.pipeline.stages.triphones import triphone_aligner
+
+        settings = self.triphones.up_to(self.source)
+        return triphone_aligner(corpus, self.features or usual_front_end, settings, progress)
 
 
 @dataclass(frozen=True)

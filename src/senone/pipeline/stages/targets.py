@@ -46,8 +46,8 @@ def aligned_targets(corpus: Corpus, aligner: Aligner, alignments: Alignments, fr
         bounds = np.append(np.searchsorted(centres, states.starts_100ns), len(centres)).astype(np.int32)
         kept = np.diff(bounds) > 0
         runs[utterance.key] = Runs(states.columns[kept].astype(np.int32), bounds[1:][kept])
-    origin = f"forced alignment by {aligner.description}"
-    return Targets(aligner.units.names, runs, origin, aligner.units, alignments.unaligned)
+    origin, units = f"forced alignment by {aligner.description}", alignments.tied_units or aligner.units
+    return Targets(units.names, runs, origin, units, alignments.unaligned)
 
 
 @dataclass(frozen=True)

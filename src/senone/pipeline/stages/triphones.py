@@ -14,6 +14,7 @@ from senone.core.errors import SenoneError, first_few
 from senone.core.files import read_text
 from senone.core.progress import Progress
 from senone.corpora.corpus import Corpus, phones_of
+from senone.corpora.trainable import check_alignable
 from senone.features.front_end import FrontEnd
 from senone.formats.tensor_file import read_tensors, write_tensors
 from senone.graphs.lexicon import one_model_words
@@ -28,6 +29,7 @@ from senone.hmm.triphones import PhoneAlignment, Triphones, tied_triphones
 from senone.hmm.viterbi_training import Features, FmllrFeatures, MlltFeatures, train_triphones
 from senone.pipeline.decoding.aligner import NO_PHONE, align
 from senone.pipeline.decoding.words import forced_words, forcing_dictionary
+from senone.pipeline.stages.alignments import Aligner
 from senone.pipeline.stages.features import FeatureArchive
 from senone.pipeline.stages.monophones import trained_monophones
 from senone.pipeline.stages.passes import PassLog
@@ -99,6 +101,21 @@ def trained_triphones(
         header["aligned"],
         PhoneAlignment(**arrays_under("alignment", arrays)),
     )
+
+
+def triphone_aligner(
+    corpus: Corpus, front_end: FrontEnd, settings: TriphoneSettings, progress: Progress
+) -> Aligner:
+    """The states are tied only in training, so those of monophones stand in for them until then."""
+    check_alignable(corpus, front_end.num_frames, settings.monophones.num_states)
+    check_triphones(corpus, settings)
+
+    def trained() -> tuple[System, str]:
+        triphones = trained_triphones(corpus, front_end, settings, progress)
+        return triphones.system, triphones.identity
+
+    units = Units.of_states(corpus.phones, settings.monophones.num_states)
+    return Aligner(f"the tied-state triphones of {settings.name}", units, trained)
 
 
 def check_triphones(corpus: Corpus, settings: TriphoneSettings) -> None:

@@ -1,10 +1,12 @@
 """From a front end's features to those that triphones read: speakers' means, LDA with MLLT, and fMLLR."""
 
+import hashlib
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
+from senone.core.cache import fingerprint
 from senone.core.plain import from_plain, to_plain
 from senone.features.htk_front_end import HtkFrontEnd
 from senone.graphs.graph import Graph
@@ -32,6 +34,19 @@ class FeatureTransform:
         if self.matrix is not None:
             utterances = [transformed(self.spliced(frames), self.matrix) for frames in utterances]
         return self.adapter(utterances, source.speakers) if self.adapter and utterances else utterances
+
+    @property
+    def dim(self) -> int:
+        """This is the width of its result, if it has an LDA matrix."""
+        assert self.matrix is not None
+        return len(self.matrix)
+
+    @property
+    def digest(self) -> str:
+        """This is the same for a transform and for its stored form."""
+        header, arrays = self.stored()
+        values = {name: hashlib.sha256(arrays[name].tobytes()).hexdigest() for name in sorted(arrays)}
+        return fingerprint(header, values)
 
     def spliced(self, frames: np.ndarray) -> np.ndarray:
         return spliced(frames[:, : self.num_statics], self.context)

@@ -208,7 +208,13 @@ class Recognizer:
             )
         recording = resampled(recording, self.sample_rate)
         system = self._system
-        return {name: speech_features(system.front_ends[name], recording) for name in system.acoustic.inputs}
+        streams = {
+            name: speech_features(system.front_ends[name], recording) for name in system.acoustic.inputs
+        }
+        for name in streams.keys() & system.transforms:
+            with devices.using(self._device):
+                (streams[name],) = system.transforms[name](ArrayFeatures([streams[name]], ["recording"]))
+        return streams
 
     def _own_frames(self, values: Recording, rate: int | None) -> np.ndarray:
         acoustic = self._system.acoustic

@@ -14,7 +14,9 @@ from senone.formats.tensor_file import read_tensors, write_tensors
 from senone.graphs.units import Units
 from senone.pipeline.decoding import Decoder, Tuned
 from senone.pipeline.stages.features import FeatureArchive
-from senone.pipeline.systems.acoustic import AcousticModel, arrays_under, named_under
+from senone.pipeline.stages.transformed import TransformedArchive
+from senone.pipeline.systems.acoustic import AcousticModel, Arrays, Header, arrays_under, named_under
+from senone.pipeline.systems.feature_transform import FeatureTransform
 from senone.pipeline.systems.format_1 import migrated
 from senone.pipeline.systems.hmms import HmmModel
 from senone.pipeline.systems.network import NetworkModel
@@ -42,6 +44,8 @@ class System:
     units: Units | None = None
     decoders: Mapping[str, Tuned] = field(default_factory=dict)
     """There is one for `PHONES`, and there may be one for `WORDS`."""
+    transforms: Mapping[str, FeatureTransform] = field(default_factory=dict)
+    """A network reads these streams through the transforms of a triphone system."""
 
     @property
     def period_100ns(self) -> int:
@@ -57,6 +61,8 @@ class System:
             name: FeatureArchive(corpus, split, self.front_ends[name], progress, self.sample_rate)
             for name in self.acoustic.inputs
         }
+        for name in archives.keys() & self.transforms:
+            archives[name] = TransformedArchive.by(archives[name], self.transforms[name])
         return Dataset({name: archive.source() for name, archive in archives.items()}, {})
 
     def save(self, path: StrPath) -> None:
@@ -65,6 +71,9 @@ class System:
         for name, (decoder, weights) in self.decoders.items():
             decoders[name], graph = decoder.stored(weights)
             arrays |= named_under(f"decoders/{name}", graph)
+        for name, transform in self.transforms.items():
+            header.setdefault("transforms", {})[name], values = transform.stored()
+            arrays |= named_under(f"transforms/{name}", values)
         header |= {"front_ends": to_plain(self.front_ends), "sample_rate": self.sample_rate}
         header |= {"units": self.units and self.units.stored(), "decoders": decoders}
         write_tensors(path, MODEL_KIND, header, arrays)
@@ -83,4 +92,17 @@ class System:
             header.get("sample_rate"),
             Units.restore(header["units"]) if header.get("units") else None,
             decoders,
+            _transforms(header, arrays),
         )
+
+
+def stored_transforms(run: StrPath) -> dict[str, FeatureTransform]:
+    """Read a stored system's transforms alone, which takes none of the user's code."""
+    return _transforms(*read_tensors(model_file(run), MODEL_KIND, migrated))
+
+
+def _transforms(header: Header, arrays: Arrays) -> dict[str, FeatureTransform]:
+    return {
+        name: FeatureTransform.restore(each, arrays_under(f"transforms/{name}", arrays))
+        for name, each in header.get("transforms", {}).items()
+    }
