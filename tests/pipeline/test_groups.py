@@ -36,14 +36,14 @@ from tests.support.corpora import (
 from tests.support.stored_runs import assert_recognises_as_the_run_did
 
 QUICK_GMM = ["alignment.gmm.mixtures=1", "alignment.gmm.passes=1", "alignment.gmm.flatStartPasses=6"]
-OF_FRAMES = "timit/(dnn|adapt-lr|pretrain|multi-.*|autoencoder)"
+OF_FRAMES = "timit/(dnn|adapt-lr|pretrain|multi-.*|autoencoder|senone-dnn)"
 OF_HMMS = "(timit/(gmm|tri.)|htk/demo)"
 REFUSALS = {
     f"{OF_HMMS} (model|reader|SGD)=.*": "leave out (model|reader|SGD)=",
     f"{OF_HMMS} alignment=.*": "alignment is not a key",
     "htk/demo features=atr": "does not apply to features.type=atr",
     "atr/ctc-published features=(fbank|mfcc|spectrum)": "hopSearch=false",
-    "(atr/.*|timit/ctc|timit/autoencoder) alignment=split": "alignment.source has no effect",
+    "(atr/.*|timit/ctc|timit/autoencoder) alignment=(split|tri.)": "alignment.source has no effect",
     "timit/pretrain model=conformer": "pretraining .* null",
     f"{OF_FRAMES} model=(.*lstm.*|conformer)|timit/lstmp? reader=frames": "frameMode=false",
     "timit/lstmp? model=(blstm|conformer)": "reader.truncated=false",

@@ -22,6 +22,7 @@ from tests.support.corpora import write_tone_corpus
 from tests.support.stored_runs import assert_recognises_as_the_run_did
 
 QUICK_GMM = ["alignment.gmm.mixtures=1", "alignment.gmm.passes=1", "alignment.gmm.segmentRounds=1"]
+QUICK_TRIPHONES = ["alignment.triphones.passes=3", "alignment.triphones.realignments=0"]
 QUICK_FRAMES = ["SGD.minibatchSize=64", "SGD.learningRatesPerMB=1", "SGD.maxEpochs=3"]
 CTC = ["model.layerSizes=16", "SGD.learningRatesPerSample=0.03", "SGD.dropoutRate=0", "SGD.maxEpochs=12"]
 LSTM = ["model.layerSizes=16", "SGD.learningRatesPerMB=0.5", "SGD.maxEpochs=8"]
@@ -33,6 +34,7 @@ RECIPES = {
     "timit/multi-input": ["model.layerSizes=16", *QUICK_FRAMES],
     "timit/multi-task": ["model.layerSizes=16", *QUICK_FRAMES],
     "timit/autoencoder": ["model.layerSizes=16:4:16", "SGD.maxEpochs=3"],
+    "timit/senone-dnn": ["model.layerSizes=32", "SGD.minibatchSize=32", *QUICK_TRIPHONES],
     "timit/lstm": LSTM,
     "timit/lstmp": [*LSTM, "model.projection=8", "reader.nbruttsineachrecurrentiter=2"],
     "timit/ctc": CTC,
@@ -61,7 +63,8 @@ def tones(tmp_path_factory):
 @pytest.mark.parametrize("recipe", RECIPES)
 def test_each_recipe_learns_the_tones(recipe, tones, tmp_path):
     layout = "atr503" if recipe.startswith("atr") else "timit"
-    senone("run", f"recipe={recipe}", *tones(layout), *QUICK_GMM, *RECIPES[recipe], f"out={tmp_path}")
+    aligner = [] if recipe == "timit/senone-dnn" else QUICK_GMM
+    senone("run", f"recipe={recipe}", *tones(layout), *aligner, *RECIPES[recipe], f"out={tmp_path}")
     first, *_, last = metrics(tmp_path)
     assert last["train_loss"] < first["train_loss"]
     found = results(tmp_path)

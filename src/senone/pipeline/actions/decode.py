@@ -74,7 +74,7 @@ def decode(job: DecodeJob, progress: Progress = SILENT) -> Run:
         assert isinstance(trained_with, AnyExperiment)
         corpus = _corpus(recipe, trained_with, system, source, progress)
         data, references = (
-            _corpus_data(corpus, recipe, system, progress),
+            _corpus_data(Preparation(corpus, recipe, progress, model=job.model_path), system),
             References.of_corpus(corpus, recipe.scoring),
         )
         digests = {split: each for split, each in corpus_digests(corpus).items() if split in data.whole}
@@ -147,8 +147,8 @@ def _corpus(
     return corpus
 
 
-def _corpus_data(corpus: Corpus, recipe: AnyExperiment, system: System, progress: Progress) -> Data:
-    stage = Preparation(corpus, recipe, progress)
+def _corpus_data(stage: Preparation, system: System) -> Data:
+    corpus = stage.corpus
     sets = {split: stage.features(split, system.sample_rate) for split in corpus.splits if split != "train"}
     return Data(sets, sets, corpus)
 
@@ -182,12 +182,15 @@ def _decoders(
                 resolve(str(each.criterion))
     with no_remarks():
         if isinstance(trained_with, AnyExperiment):
-            data = prepare(_own_corpus(trained_with, source, progress), trained_with, progress)
+            corpus = _own_corpus(trained_with, source, progress)
+            data = prepare(corpus, trained_with, progress, model=job.model_path)
         else:
             data = Data.of(*index_sets(trained_with))
         found = fitter_for(trained_with, data, progress).decoding_units(system.acoustic)
     if found is None:
         raise InputError(source, "has nothing to decode, because its first output is not phones")
+    if system.units and system.units.contexts:  # trees that were grown again need not be the model's own
+        found = system.units, found[1]
     system = replace(system, front_ends=data.front_ends, sample_rate=data.sample_rate, units=found[0])
     return system, decoders_for(recipe, *found, data.corpus, folder)
 

@@ -26,6 +26,7 @@ def listed_data(job: DecodeJob, recipe: ScoredJob, system: System) -> tuple[Data
     has_dev = job.cv_reader or (recipe.cv_reader and recipe.cv_reader.files)
     if not (has_dev or job.reader):
         raise SenoneError("name the features to decode, as in reader.features.scpFile=test.scp")
+    tied = system.units if system.units and system.units.contexts else None
     sets, said = {}, {}
     for split in ["dev"] * bool(has_dev) + ["test"] * bool(job.reader):
         block = changed_block(base, changes[split], task)
@@ -34,7 +35,7 @@ def listed_data(job: DecodeJob, recipe: ScoredJob, system: System) -> tuple[Data
         said[split] = _entries(job.references, keys) if job.references else {}
         if (split == "dev" and len(said[split]) < len(keys)) or not job.references:
             labelled = listed_set(block.with_streams((*task.inputs, task.first_output)), task)
-            said[split] = phones_of_labels(labelled, task.first_output)
+            said[split] = phones_of_labels(labelled, task.first_output, tied)
         if missing := [key for key in keys if key not in said[split]]:
             raise SenoneError(
                 f"there are no references for {first_few(missing)}; give them as references=MLF"

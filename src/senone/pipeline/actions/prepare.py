@@ -22,7 +22,16 @@ from senone.pipeline.stages.files import label_runs, write_labels
 from senone.runtime import devices
 
 _RECORD_FILE = "prepared.yaml"
-_DECIDING = ("corpus", "features", "streamFeatures", "streamLabels", "alignment", "hopSearch", "labelScript")
+_DECIDING = (
+    "corpus",
+    "features",
+    "featureTransform",
+    "streamFeatures",
+    "streamLabels",
+    "alignment",
+    "hopSearch",
+    "labelScript",
+)
 
 
 def prepared_data(recipe: AnyExperiment, progress: Progress = SILENT) -> Data:
@@ -54,7 +63,7 @@ def write_prepared(recipe: AnyExperiment, progress: Progress = SILENT) -> tuple[
                 scp_file = _copy_features(source, folder / f"{split}.{name}")
                 if block := {"train": "reader", "dev": "cvReader"}.get(split):
                     keys[f"{block}.{name}.scpFile"] = str(scp_file)
-            said = {utterance.key: utterance.segments for utterance in data.corpus.splits[split]}
+            said = {utterance.key: utterance.own_segments for utterance in data.corpus.splits[split]}
             write_transcriptions(folder / transcriptions_file(split, "references"), said, "lab")
         for name, index in data.sets["train"].labels.items():
             mlf, label_list = folder / f"{name}.mlf", folder / f"{name}.list"

@@ -18,7 +18,7 @@ from senone.reader.dataset import Dataset, index_all_features, index_labels, sou
 from senone.reader.feature_source import FeatureSource
 from senone.reader.label_index import numbered
 from senone.reader.settings import ReaderSettings
-from senone.training.file_names import CHECKPOINTS_FOLDER
+from senone.training.file_names import CHECKPOINTS_FOLDER, MODEL_FILE
 from senone.training.task import Task, check_streams
 
 logger = logging.getLogger(__name__)
@@ -47,7 +47,9 @@ def action_set(job: EvalJob, task: Task, streams: tuple[str, ...], progress: Pro
         corpus = replace(corpus_of(recipe, progress), has_format_1_features=has_format_1_features(folder))
         if split not in corpus.splits:
             raise SenoneError(f"{corpus.name} has no {split} set")
-        stage = Preparation(corpus, recipe, progress)
+        stage = Preparation(
+            corpus, recipe, progress, model=folder if (folder / MODEL_FILE).is_file() else None
+        )
         with Faults() as faults:
             features: Mapping[str, FeatureSource]
             if any(stream.scp_file for stream in block.feature_streams.values()):

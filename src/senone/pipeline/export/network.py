@@ -36,7 +36,7 @@ def export_network(run: StrPath, out: StrPath, node: str | None, trust: Collecti
         exported = network_as_onnx(model, node)
     except SenoneError as error:
         raise InputError(file, f"cannot be exported: {error}") from None
-    if system.front_ends:
+    if system.front_ends and not system.transforms:  # a front end alone cannot make transformed features
         around = {"front_ends": to_plain(system.front_ends), "sample_rate": system.sample_rate}
         for key, value in around.items():
             exported.metadata_props.add(key=key, value=json.dumps(value, ensure_ascii=False))

@@ -21,6 +21,7 @@ from senone.features.threads import map_in_threads
 from senone.formats.scp import read_scp
 from senone.pipeline.settings import Job, TrainJob
 from senone.pipeline.stages.features import CorpusFeatures
+from senone.pipeline.stages.transformed import TransformedArchive
 from senone.reader.dataset import Dataset
 from senone.reader.label_index import mlf_files
 from senone.reader.settings import ReaderSettings
@@ -110,6 +111,8 @@ def dataset_digest(dataset: Dataset) -> str:
         if isinstance(source, CorpusFeatures):
             audio = file_digests(utterance.audio.path for utterance in source.utterances)
             digest.update(fingerprint(source.archive.front_end, list(audio.values())).encode())
+            if isinstance(source.archive, TransformedArchive):
+                digest.update(source.archive.transform().digest.encode())
             continue
         for index in range(len(dataset.keys)):
             digest.update(np.ascontiguousarray(source.read(index)).data)
@@ -162,5 +165,6 @@ def _named_files(job: Job) -> Iterator[tuple[str, Sequence[Path]]]:
     for key, run in runs.items():
         if run:
             yield key, [run / MODEL_FILE if run.is_dir() else run]
-    if questions := getattr(getattr(job, "triphones", None), "questions", None):
-        yield "triphones.questions", [questions]
+    for prefix, holder in (("", job), ("alignment.", getattr(job, "alignment", None))):
+        if questions := getattr(getattr(holder, "triphones", None), "questions", None):
+            yield f"{prefix}triphones.questions", [questions]

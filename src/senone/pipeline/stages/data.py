@@ -97,9 +97,10 @@ def prepare(
     *,
     dry_run: bool = False,
     faults: Faults | None = None,
+    model: Path | None = None,
 ) -> Data:
     """Make what the recipe learns from. A dry run makes the same checks, but no features and no aligner."""
-    stage = Preparation(corpus, recipe, progress, dry_run)
+    stage = Preparation(corpus, recipe, progress, dry_run, model)
     whole = {split: stage.features(split) for split in corpus.splits}
     if not isinstance(recipe, NetworkExperiment):
         return Data(whole, whole, corpus)

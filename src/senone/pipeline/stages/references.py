@@ -103,7 +103,7 @@ class References:
         return score(references, hypotheses, protocol, self.scoring.alignment_costs)
 
 
-def phones_of_labels(dataset: Dataset, stream: str) -> Transcriptions:
+def phones_of_labels(dataset: Dataset, stream: str, units: Units | None = None) -> Transcriptions:
     """Give the phones that a set's own labels spell, with their times if each frame has a label."""
     index = dataset.labels[stream]
     if index.phone_boundaries:
@@ -112,7 +112,7 @@ def phones_of_labels(dataset: Dataset, stream: str) -> Transcriptions:
             for key, runs in zip(dataset.keys, index.utterances, strict=True)
         }
     period, found = dataset.primary.period_100ns or FRAME_100NS, {}
-    spelling = index.units or Units.from_names(index.names)
+    spelling = units or index.units or Units.from_names(index.names)
     for key, runs, length in zip(dataset.keys, index.utterances, dataset.lengths.tolist(), strict=True):
         segments, start = [], 0
         for phone, states in spelling.phones_in(

@@ -1,15 +1,20 @@
 """A set's features as a triphone system transforms them, which are cached like any others."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from senone.formats.parameter_kind import USER, ParameterKind
 from senone.pipeline.stages.features import FeatureArchive
-from senone.pipeline.systems.feature_transform import FeatureTransform
+
+if TYPE_CHECKING:  # a report reads a run's identity, and must not load JAX
+    from senone.pipeline.systems.feature_transform import FeatureTransform
 
 _REVISION = 1
 """Raise this when a transform gives other values, so that cached features are made again."""
@@ -27,12 +32,12 @@ class TransformedArchive(FeatureArchive):
     @classmethod
     def of(
         cls, plain: FeatureArchive, transform: Callable[[], FeatureTransform], width: int
-    ) -> "TransformedArchive":
+    ) -> TransformedArchive:
         same = plain.corpus, plain.split, plain.front_end, plain.progress, plain.sample_rate
         return cls(*same, plain.own_front_ends, plain=plain, transform=transform, width=width)
 
     @classmethod
-    def by(cls, plain: FeatureArchive, transform: FeatureTransform) -> "TransformedArchive":
+    def by(cls, plain: FeatureArchive, transform: FeatureTransform) -> TransformedArchive:
         """Pass the features through a transform that is trained already."""
         return cls.of(plain, lambda: transform, transform.dim)
 

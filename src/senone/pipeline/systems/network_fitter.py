@@ -39,7 +39,7 @@ class NetworkFitter(Fitter[TrainJob]):
             require_extra("tensorboard", "tensorboardX", "tensorboard=true")
         if job.init and self.data.front_ends:
             with faults.caught():
-                _check_same_features(job.init, job.user_paths, self.data)
+                _check_same_features(job.init, job, self.data)
         check_task(job, *self._sets, faults)
 
     def fit(self, folder: Path, on_epoch: OnEpoch) -> Fitted:
@@ -86,9 +86,13 @@ class NetworkFitter(Fitter[TrainJob]):
         return task.outputs[task.first_output].decoding_units(labels)
 
 
-def _check_same_features(run: Path, trust: list[str], data: Data) -> None:
+def _check_same_features(run: Path, job: TrainJob, data: Data) -> None:
     """Features of another kind may have the same width, so the network's own checks would pass them."""
-    system = System.load(run, trust)
+    system = System.load(run, job.user_paths)
+    if isinstance(job, NetworkExperiment) and system.front_ends:
+        there = next(("tri3" if each.adapter else "tri2" for each in system.transforms.values()), None)
+        if there != to_plain(job.feature_transform):
+            raise InputError(run, f"init= needs the same features, so set featureTransform={there or 'null'}")
     if system.front_ends and system.sample_rate != data.sample_rate:
         rates = f"{system.sample_rate} Hz there and {data.sample_rate} Hz here"
         raise InputError(run, f"init= needs the same sample rate as this run has, but it is {rates}")
