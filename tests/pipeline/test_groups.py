@@ -36,7 +36,7 @@ from tests.support.corpora import (
 from tests.support.stored_runs import assert_recognises_as_the_run_did
 
 QUICK_GMM = ["alignment.gmm.mixtures=1", "alignment.gmm.passes=1", "alignment.gmm.flatStartPasses=6"]
-OF_FRAMES = "timit/(dnn|adapt-lr|pretrain|multi-.*|autoencoder|senone-dnn)"
+OF_FRAMES = "timit/(dnn|adapt-lr|pretrain|multi-.*|autoencoder)"
 OF_HMMS = "(timit/(gmm|tri.)|htk/demo)"
 REFUSALS = {
     f"{OF_HMMS} (model|reader|SGD)=.*": "leave out (model|reader|SGD)=",
@@ -44,6 +44,9 @@ REFUSALS = {
     "htk/demo features=atr": "does not apply to features.type=atr",
     "atr/ctc-published features=(fbank|mfcc|spectrum)": "hopSearch=false",
     "(atr/.*|timit/ctc|timit/autoencoder) alignment=(split|tri.)": "alignment.source has no effect",
+    "timit/senone-dnn model=(.*lstm.*|conformer)": "activation does not apply",
+    "timit/senone-dnn SGD=(atr|halving|timit)": "the rest to null",
+    "timit/senone-dnn reader=transcripts": "alignment.source has no effect",
     "timit/pretrain model=conformer": "pretraining .* null",
     f"{OF_FRAMES} model=(.*lstm.*|conformer)|timit/lstmp? reader=frames": "frameMode=false",
     "timit/lstmp? model=(blstm|conformer)": "reader.truncated=false",
@@ -73,6 +76,8 @@ def test_each_choice_passes_the_check_or_is_refused_with_the_settings(recipe, ti
                     read_experiment(line)
                 continue
             settings = read_experiment(line)
+            if choice in ("alignment=tri1", "alignment=tri2"):  # their check is that of tri3
+                continue
             if group not in ("SGD", "decoding") and settings not in checked:  # these two never meet the data
                 assert all(check_experiment(settings).values()), choice
                 checked.append(settings)
