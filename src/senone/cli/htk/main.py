@@ -2,7 +2,8 @@
 
 import gc
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 from types import ModuleType
 
@@ -30,6 +31,7 @@ TOOLS = {
     "MakeProtoHMMSet": "make_proto_hmm_set",
 }
 """Each tool's module in this package, which has `main(arguments)`."""
+_OBJECTS_PER_COLLECTION = 500_000
 
 
 def main(arguments: Sequence[str]) -> None:
@@ -40,19 +42,25 @@ def main(arguments: Sequence[str]) -> None:
         print("       senone htk link DIR           write launchers under the tools' own names")
         print(f"\ntools: {' '.join(sorted(TOOLS))}")
     elif name.lower() in modules:
-        with guarding_inputs():
+        with guarding_inputs(), _collecting_seldom():
             _load(f"senone.cli.htk.{modules[name.lower()]}").main(rest)
     else:
         raise SenoneError(f"there is no HTK tool {name!r} here; choose from {', '.join(sorted(TOOLS))}")
 
 
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """Modules and models live to the end, so keep the garbage collector from searching them many times."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+
+
 def _load(name: str) -> ModuleType:
-    """What an import makes lives to the end, so keep the garbage collector from searching it many times."""
     if name not in sys.modules:
-        gc.disable()
-        try:
-            import_module(name)
-            gc.freeze()
-        finally:
-            gc.enable()
+        import_module(name)
+        gc.freeze()  # which also spares a search at exit
     return sys.modules[name]
