@@ -124,6 +124,8 @@ def test_prepare_train_and_decode_together_give_the_run(original, run, tmp_path,
 
     test = ["reader.features.scpFile=data/test.features.scp"]
     assert "has no labels" in fails(capsys, "decode", "trained", *test)
+    learnt = "reader.features.scpFile=data/train.features.scp"
+    assert "also in the training set" in fails(capsys, "decode", "trained", learnt)
     senone("decode", "trained", *test, "references=data/test.references.mlf", "out=decoded")
     assert results(Path("decoded"))["test"] == results(run)["test"]
     assert Path("decoded/test.hypotheses.mlf").read_text() == (run / "test.hypotheses.mlf").read_text()

@@ -1,6 +1,7 @@
 """The sets that `senone decode` takes from lists of features, and their references."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from senone.core.errors import InputError, SenoneError, first_few
@@ -9,12 +10,16 @@ from senone.formats.mlf import read_mlf
 from senone.formats.scp import key_of
 from senone.pipeline.actions.sets import changed_block, listed_set
 from senone.pipeline.actions.settings import DecodeJob
+from senone.pipeline.check import no_remarks
 from senone.pipeline.settings import ScoredJob, TrainJob
 from senone.pipeline.stages.data import Data
 from senone.pipeline.stages.references import References, Transcriptions, phones_of_labels
 from senone.pipeline.systems.network import NetworkModel
 from senone.pipeline.systems.system import System
+from senone.reader.dataset import Dataset
 from senone.reader.keys import join_keys
+from senone.reader.overlap import check_unseen
+from senone.training.task import Task
 
 
 def listed_data(job: DecodeJob, recipe: ScoredJob, system: System) -> tuple[Data, References]:
@@ -40,8 +45,17 @@ def listed_data(job: DecodeJob, recipe: ScoredJob, system: System) -> tuple[Data
             raise SenoneError(
                 f"there are no references for {first_few(missing)}; give them as references=MLF"
             )
+    if "test" in sets and (train := _training_features(recipe, task)):
+        check_unseen(train, {"test": sets["test"]})
     lists = ", ".join(Path(each.primary.origin).name for each in sets.values())
     return Data(sets, sets), References.of_sets(said, recipe.scoring, f"HTK files ({lists})")
+
+
+def _training_features(recipe: TrainJob, task: Task) -> Dataset | None:
+    """A model may have outlived its training files."""
+    with suppress(SenoneError), no_remarks():
+        return listed_set(recipe.reader.with_streams(task.inputs), task)
+    return None
 
 
 def _entries(files: Sequence[Path], keys: list[str]) -> Transcriptions:
