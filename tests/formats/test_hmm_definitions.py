@@ -10,6 +10,7 @@ from senone.formats.hmm_edits import read_edit_script
 from senone.formats.hmm_reader import read_hmm_set, read_single_model
 from senone.formats.hmm_set import HmmSet
 from senone.formats.hmm_writer import HmmWriter, write_hmm_set
+from senone.formats.item_lists import NameIndex, find_items
 from senone.formats.prototype_config import read_prototype_config
 from tests.support.hmms import random_frames, random_hmms, state_scores
 from tests.support.reference import HTK
@@ -120,13 +121,10 @@ def test_edit_scripts(tmp_path):
     script = write(
         tmp_path / "s.hed", "# note\nMU +2 { (a,s?).state[2].mix, *.state[3,5-6].stream[2].mix }\n"
     )
-    (command,) = read_edit_script(script)
-    assert (command.components, command.is_increment) == (2, True)
-    assert command.mixtures(hmms) == [hmms.states[s].streams[k] for s, k in [(0, 0), (3, 0), (1, 1)]]
-    with pytest.raises(
-        SenoneError, match=r"(?s):1: the command TI is not supported.*:2: expected a line like"
-    ):
-        read_edit_script(write(script, "TI x {a.transP}\nMU 2 {a.state[2-].mix}\n"))
+    ((_, (is_increment, components, sets), line),) = read_edit_script(script)
+    assert (components, is_increment, line) == (2, True, 2)
+    found = {item.part for item in find_items(sets, hmms.models, NameIndex(hmms.models))}
+    assert found == {hmms.states[s].streams[k] for s, k in [(0, 0), (3, 0), (1, 1)]}
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,8 @@ from senone.formats.matrix_bigram import read_matrix_bigram
 from senone.formats.mlf import read_mlf
 from senone.formats.prototype_config import read_prototype_config
 from senone.formats.slf import read_lattice
+from senone.formats.state_occupancies import read_occupancies
+from senone.formats.trees import Forest, read_trees, text_of_trees
 from senone.graphs.grammar import read_grammar
 from tests.support.reference import HTK
 
@@ -30,6 +32,11 @@ def rewritten(read, write):
         return path.with_name("again").read_text()
 
     return text_of
+
+
+def trees_of(path):
+    read_trees(path, forest := Forest(), (HTK / "tying/trees/trees").read_text().split('"'))
+    return text_of_trees(forest)
 
 
 READERS = {
@@ -46,6 +53,11 @@ READERS = {
     "walk/backoff.slf": read_lattice,
     "walk/gauss/proto.pcf": read_prototype_config,
     "walk/flat/mix5.hed": read_edit_script,
+    "tying/trees.hed": read_edit_script,
+    "tying/trees/trees": trees_of,
+    "tying/stats": lambda path: list(
+        read_occupancies(path, read_hmm_set([HTK / "tying/tri.mmf"]).models).values()
+    ),
     "walk/flat/mix2/models.mmf": rewritten(lambda path: read_hmm_set([path]), write_hmm_set),
     "walk/vq/tree8": rewritten(read_codebook, write_codebook),
     "walk/classes.led": lambda path: LabelEditor.read(path).edit(

@@ -1,7 +1,5 @@
 """Tree clustering against a plain search over the frames themselves."""
 
-from itertools import combinations
-
 import numpy as np
 import pytest
 from scipy.stats import norm
@@ -27,6 +25,7 @@ def brute_force(frames, answers, roots, growth):
         [],
         growth.min_gain,
     )
+    paths = {rows: [roots[min(rows)]] for rows in clusters}
     while True:
         splits = [
             (score(yes) + score(rows - yes) - score(rows), rows, yes)
@@ -42,17 +41,20 @@ def brute_force(frames, answers, roots, growth):
             limit = min(gains) - 1e-6
             break
         gains.append(gain)
+        paths |= {rows - yes: [*paths[rows], 0], yes: [*paths[rows], 1]}
         clusters = [*(other for other in clusters if other != rows), yes, rows - yes]
-    while growth.merge:
+    waiting = sorted(clusters, key=paths.get) if growth.merge else []
+    while waiting:
+        last = waiting.pop()
         pairs = [
-            (score(a) + score(b) - score(a | b), a, b)
-            for a, b in combinations(clusters, 2)
-            if roots[min(a)] == roots[min(b)]
+            (score(last) + score(other) - score(last | other), other)
+            for other in waiting
+            if paths[other][0] == paths[last][0]
         ]
-        loss, a, b = min(pairs, key=lambda pair: pair[0])
-        if loss >= limit:
-            break
-        clusters = [*(other for other in clusters if other not in (a, b)), a | b]
+        loss, other = min(pairs, key=lambda pair: pair[0], default=(np.inf, None))
+        if loss < limit:
+            waiting.remove(other)
+            clusters = [*(rows for rows in clusters if rows not in (last, other)), last | other]
     return set(clusters)
 
 

@@ -29,6 +29,7 @@ class FileKind(Enum):
     LABEL_LIST = auto()
     DICTIONARY = auto()
     MODELS = auto()
+    TREES = auto()
 
 
 @dataclass

@@ -1,81 +1,83 @@
-"""HHEd's scripts, of which the command MU is supported: `MU 4 {*.state[2-4].mix}`."""
+"""HHEd's scripts: commands of two letters, each followed by its arguments."""
 
 import re
-from fnmatch import fnmatchcase
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
 
-from senone.core.errors import Faults, InputError, SenoneError
-from senone.core.files import StrPath, numbered_lines
-from senone.formats.hmm_set import MAX_COMPONENTS, HmmSet, Mixture
-from senone.formats.htk_strings import QUOTED_STRING, unquote
+from senone.core.errors import Faults, SenoneError
+from senone.core.files import StrPath
+from senone.formats.hmm_set import MAX_COMPONENTS, MAX_STATES
+from senone.formats.item_lists import Kind, scan_item_list
+from senone.formats.scanner import Scanner
+from senone.formats.trees import Questions, scan_question
 
-_COMMAND = re.compile(r"MU\s+(\+?)(\d{1,9})\s*\{(.*)\}", re.IGNORECASE)
-_NAME = rf"{QUOTED_STRING}|[^\s,.(){{}}\"']+"
-_INDICES = r"\[\s*((?:\d{1,9}(?:\s*-\s*\d{1,9})?\s*(?:,\s*|(?=\])))+)\]"
-_ITEM = re.compile(
-    rf"\s*(\([^()]*\)|{_NAME})\s*\.\s*state\s*{_INDICES}\s*(?:\.\s*stream\s*{_INDICES}\s*)?\.\s*mix\s*(?:,|$)",
-    re.IGNORECASE,
-)
+_NAME = re.compile(r"[A-Za-z]{2}(?![A-Za-z_])")
+_NEXT_COMMAND = re.compile(r"\n[ \t]*[A-Z]{2}\s")
 
 
-class Items(NamedTuple):
-    patterns: list[str]
-    states: list[range]
-    streams: list[range]
-
-
-class MixUp(NamedTuple):
-    components: int
-    is_increment: bool
-    items: list[Items]
+class Command(NamedTuple):
+    name: str
+    arguments: tuple[Any, ...]
     line: int
 
-    def mixtures(self, hmms: HmmSet) -> list[Mixture]:
-        """Each mixture that the items name, once."""
-        found = [
-            pdf
-            for patterns, states, streams in self.items
-            for name, model in hmms.models.items()
-            if any(fnmatchcase(name, pattern.replace("[", "[[]")) for pattern in patterns)
-            for number, state in enumerate(model.states, 2)
-            if any(number in span for span in states)
-            for stream, pdf in enumerate(state.streams, 1)
-            if isinstance(pdf, Mixture) and any(stream in span for span in streams)
-        ]
-        return list(dict.fromkeys(found))
+
+def _items(*kinds: Kind) -> Callable[[Scanner], object]:
+    return partial(scan_item_list, kinds=kinds)
 
 
-def read_edit_script(path: StrPath) -> list[MixUp]:
-    commands = []
+_state = partial(Scanner.whole, what="a state's number", low=1, high=MAX_STATES)
+_threshold = partial(Scanner.number, what="a threshold")
+_file = partial(Scanner.argument, what="a file's name")
+_macro = partial(Scanner.name, what="a macro's name")
+_shareable = _items(*(kind for kind in Kind if kind not in (Kind.MODEL, Kind.MIXTURE)))
+
+_ARGUMENTS: dict[str, tuple[Callable[[Scanner], object], ...]] = {
+    "AT": (_state, _state, partial(Scanner.number, what="a probability", high=1), _items(Kind.TRANSITIONS)),
+    "AU": (_file,),
+    "CL": (_file,),
+    "CO": (_file,),
+    "LS": (_file,),
+    "LT": (_file,),
+    "MU": (
+        partial(Scanner.accept, mark="+"),
+        partial(Scanner.whole, what="a number of components", low=1, high=MAX_COMPONENTS),
+        _items(Kind.MIXTURE),
+    ),
+    "NC": (partial(Scanner.whole, what="a number of clusters", low=1), _macro, _items(Kind.STATE)),
+    "QS": (),
+    "RO": (_threshold, lambda scanner: None if scanner.at_line_end() else _file(scanner)),
+    "RT": (_state, _state, _items(Kind.TRANSITIONS)),
+    "ST": (_file,),
+    "TB": (_threshold, _macro, _items(Kind.STATE)),
+    "TC": (_threshold, _macro, _items(Kind.STATE)),
+    "TI": (_macro, _shareable),
+    "TR": (partial(Scanner.whole, what="a level of tracing"),),
+    "UT": (_shareable,),
+}
+
+
+def read_edit_script(path: StrPath) -> list[Command]:
+    scanner, commands, questions = Scanner(path), [], Questions()
     with Faults() as faults:
-        for number, line in numbered_lines(path):
+        while scanner.has_more():
             try:
-                if not line.startswith("#"):
-                    commands.append(_command(line, number))
+                commands.append(_command(scanner, questions))
             except SenoneError as error:
-                faults.add(InputError(path, str(error), number))
+                faults.add(error)
+                scanner.recover(_NEXT_COMMAND)
     return commands
 
 
-def _command(line: str, number: int) -> MixUp:
-    if line[:2].upper() != "MU":
-        raise SenoneError(f"the command {line.split()[0][:20]} is not supported; only MU is")
-    malformed = SenoneError(f"expected a line like 'MU 2 {{*.state[2-4].mix}}', found {line[:80]!r}")
-    if not (command := _COMMAND.fullmatch(line)):
-        raise malformed
-    if not 1 <= int(command[2]) <= MAX_COMPONENTS:
-        raise SenoneError(f"the number of components must be from 1 to {MAX_COMPONENTS}")
-    items: list[Items] = []
-    position = 0
-    while position < len(command[3]) or not items:
-        if not (item := _ITEM.match(command[3], position)):
-            raise malformed
-        patterns = list(map(unquote, re.findall(_NAME, item[1])))
-        items.append(Items(patterns, _spans(item[2]), _spans(item[3] or "1")))
-        position = item.end()
-    return MixUp(int(command[2]), bool(command[1]), items, number)
-
-
-def _spans(text: str) -> list[range]:
-    ends = [piece.split("-") for piece in text.split(",") if piece.strip()]
-    return [range(int(pair[0]), int(pair[-1]) + 1) for pair in ends]
+def _command(scanner: Scanner, questions: Questions) -> Command:
+    if not (name := (scanner.match(_NAME) or "").upper()):
+        raise scanner.expected("a command of two letters")
+    if name in ("JO", "HK"):
+        raise scanner.fault(f"the command {name} is for tied mixtures, which are not supported")
+    if name not in _ARGUMENTS:
+        raise scanner.fault(f"the command {name} is not supported; there are {' '.join(_ARGUMENTS)}")
+    line, arguments = scanner.line, tuple(scan(scanner) for scan in _ARGUMENTS[name])
+    if name == "QS":
+        question, patterns = arguments = scan_question(scanner, questions)
+        questions[question] = patterns
+    return Command(name, arguments, line)

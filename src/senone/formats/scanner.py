@@ -31,6 +31,11 @@ class Scanner:
         self._skip(_SPACE)
         return self._position < len(self._text)
 
+    def recover(self, resumption: re.Pattern[str]) -> None:
+        """Go on, after a fault, at the next place of this form."""
+        match = resumption.search(self._text, self._position)
+        self._position = match.start() if match else len(self._text)
+
     def at_line_end(self) -> bool:
         return _LINE_END.match(self._text, self._position) is not None
 
@@ -65,6 +70,10 @@ class Scanner:
             if self._text.startswith(('"', "'"), self.start):
                 raise self.fault(f"the quote {self._text[self.start]} is never closed")
             raise self.expected(what)
+        return self.value_of(written)
+
+    def value_of(self, written: str) -> str:
+        """Undo the quotes and escapes of the piece last taken."""
         try:
             return unquote(written)
         except SenoneError as error:
@@ -80,16 +89,14 @@ class Scanner:
             raise self.fault(f"expected {what}, found the end of the line", self._position)
         return self.string(what)
 
-    def patterns(self, closing: str) -> tuple[str, ...]:
-        """Take patterns of models' names, with commas between them, up to the closing bracket."""
-        found = [self.pattern()]
-        while self.accept(","):
-            found.append(self.pattern())
-        self.expect(closing, f"',' or {closing!r}")
+    def patterns(self) -> tuple[str, ...]:
+        """Take one pattern of models' names, or several in round brackets."""
+        grouped, found = self.accept("("), list[str]()
+        while not found or (grouped and self.accept(",")):
+            found.append(self.string("a model's name or a pattern", _PATTERN))
+        if grouped:
+            self.expect(")", "',' or ')'")
         return tuple(found)
-
-    def pattern(self) -> str:
-        return self.string("a model's name or a pattern", _PATTERN)
 
     def number(self, what: str, low: float = 0, high: float = math.inf) -> float:
         written = self.match(_NUMBER) or ""

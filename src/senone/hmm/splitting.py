@@ -18,7 +18,6 @@ def split_mixtures(
     every = [pdf for state in hmms.states for pdf in state.streams if isinstance(pdf, Mixture)]
     gconsts = np.array([gaussian.gconst for mixture in every for _, gaussian in mixture.live()])
     too_narrow = gconsts.mean() - _NARROW_IN_DEVIATIONS * gconsts.std() - 1e-9
-    tied = set(hmms.macros.values())
     for mixture in every if mixtures is None else mixtures:
         live = dict(mixture.live())
         wanted = count + increment * len(live)
@@ -34,5 +33,4 @@ def split_mixtures(
             mixture.weights[[heaviest, slot]] = mixture.weights[heaviest] / 2
             splits[[heaviest, slot]] = splits[heaviest] + 1
             for index, moved in ((heaviest, mean + step), (slot, mean - step)):
-                own_variance = variance if variance in tied else Values(variance.array)
-                mixture.gaussians[index] = live[index] = Gaussian(Values(moved), own_variance)
+                mixture.gaussians[index] = live[index] = Gaussian(Values(moved), Values(variance.array))

@@ -2,12 +2,13 @@
 
 import heapq
 import math
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from senone.formats.trees import Tree
 
@@ -71,10 +72,11 @@ def grow_trees(
     branches = [[0] for _ in range(num_trees)]  # the root, and then no and yes of each node
     leaves: list[dict[int, _Leaf]] = [{} for _ in range(num_trees)]
     queue: list[tuple[float, int, int, int]] = []
+    sparse = csr_array(answers)  # BLAS's threads would stall on so many small products
 
     def add(leaf: _Leaf) -> None:
         leaves[leaf.tree][leaf.slot] = leaf
-        gain, question = _best_split(moments[leaf.rows], answers[leaf.rows], growth)
+        gain, question = _best_split(moments[leaf.rows], sparse[leaf.rows], growth)
         if gain > growth.min_gain:
             heapq.heappush(queue, (-gain, leaf.tree, leaf.slot, question))
 
@@ -94,30 +96,48 @@ def grow_trees(
     limit = least_gain * (1 - 1e-9) if queue else growth.min_gain
     trees, first = [], 0
     for asked, links, ends in zip(questions, branches, leaves, strict=True):
-        groups = np.arange(len(ends))
-        if growth.merge:
-            pooled = np.array([moments[leaf.rows].sum(axis=0) for leaf in ends.values()])
-            for loss, members in merges(pooled, growth.variance_floor):
-                if loss >= limit:
-                    break
-                groups[members] = groups[members].min()
+        slots = _leaves_in_order(links, ends)
+        pooled = np.array([moments[ends[slot].rows].sum(axis=0) for slot in slots])
+        groups = _merge_leaves(pooled, limit, growth.variance_floor) if growth.merge else range(len(slots))
         numbers = first + np.unique(groups, return_inverse=True)[1]
         first = numbers.max() + 1
         linked = np.array(links)
-        linked[list(ends)] = ~numbers
+        linked[slots] = ~numbers
         trees.append(Tree(int(linked[0]), np.array(asked, np.int64), linked[1:].reshape(-1, 2)))
     return trees
 
 
-def _best_split(moments: Moments, answers: NDArray[np.bool_], growth: Growth) -> tuple[float, int]:
+def _leaves_in_order(links: list[int], leaves: Container[int]) -> list[int]:
+    """List the slots of a tree's leaves, with those under each no before those under its yes."""
+    slots, waiting = [], [0]
+    while waiting:
+        if (slot := waiting.pop()) in leaves:
+            slots.append(slot)
+        else:
+            waiting += [2 * links[slot] + 2, 2 * links[slot] + 1]
+    return slots
+
+
+def _merge_leaves(pooled: Moments, limit: float, variance_floor: Floor) -> NDArray[np.int64]:
+    """Let each leaf, from the last, take in the earlier one that costs least, and say where each ends up."""
+    groups, own = np.arange(len(pooled)), log_likelihood(pooled, variance_floor)
+    for leaf in reversed(range(len(pooled))):
+        if groups[leaf] == leaf and len(others := np.flatnonzero(groups[:leaf] < leaf)):
+            together = log_likelihood(pooled[leaf] + pooled[others], variance_floor)
+            losses = own[leaf] + own[others] - together
+            if losses[best := losses.argmin()] < limit:
+                groups[others[best]] = leaf
+    return groups
+
+
+def _best_split(moments: Moments, answers: csr_array, growth: Growth) -> tuple[float, int]:
     """Find the largest gain, and the first question that gives it."""
-    chosen, total = answers.T.astype(np.float64), moments.sum(axis=0)
-    occupancies = chosen @ moments[:, 0]
-    smaller = np.minimum(occupancies, total[0] - occupancies)
+    yes, total = answers.T @ moments, moments.sum(axis=0)
+    smaller = np.minimum(yes[:, 0], total[0] - yes[:, 0])
     allowed = np.flatnonzero(smaller >= max(growth.min_occupancy, _TINY * max(total[0], 1)))
     if not len(allowed):
         return -math.inf, 0
-    yes = chosen[allowed] @ moments
+    yes = yes[allowed]
     scores = log_likelihood(np.stack([yes, total - yes]), growth.variance_floor).sum(axis=0)
     # Questions that part the rows alike must not be told apart by rounding.
     best = int(np.argmax(scores >= scores.max() - 1e-9 * total[0]))

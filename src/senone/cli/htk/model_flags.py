@@ -25,7 +25,7 @@ MODEL_SET_FLAGS = (
     Flag("-d", "model_directory", "directory of the models that have a file each", str, default="."),
     Flag("-x", "model_extension", "extension of those files", str),
 )
-_GATHERED = "newMacros"
+GATHERED = "newMacros"
 
 
 def update_flags(variance_floor: float) -> tuple[Flag, ...]:
@@ -72,7 +72,7 @@ def save_model_set(given: Arguments, hmms: HmmSet) -> None:
             files.append((target.parent / f"{target.stem}.{extension}" if extension else target, names))
         else:
             gathered += names
-    _write(given, hmms, files + ([(_GATHERED, gathered)] if gathered else []))
+    _write(given, hmms, files + ([(GATHERED, gathered)] if gathered else []))
 
 
 def save_single_model(given: Arguments, hmms: HmmSet) -> None:
