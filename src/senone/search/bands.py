@@ -19,6 +19,7 @@ Beam = float | Sequence[float] | None
 """A width in natural logs, or HTK's `f i l`: a width, a step by which to widen it, and a limit. 0 is none."""
 
 _MAX_WIDENINGS = 8
+_LEAST_ROWS = 32
 
 
 def widths_to_try(beam: Beam) -> list[float]:
@@ -51,7 +52,8 @@ class Band:
         """Cover the rows that are alive, those that they can go back to, and at least `ahead` more."""
         first = layout.lowest_reachable[is_alive.argmax(axis=0), np.arange(is_alive.shape[1])]
         last = (is_alive * np.arange(len(is_alive))[:, None]).max(axis=0)
-        width = min(1 << int((last - first).max() + ahead).bit_length(), layout.num_rows)
+        needed = int((last - first).max()) + 1 + ahead
+        width = min(max(1 << (needed - 1).bit_length(), _LEAST_ROWS), layout.num_rows)
         return cls(layout, np.minimum(first, layout.num_rows - width), width)
 
     @cached_property

@@ -42,10 +42,11 @@ MAX_TRELLIS_CELLS = 10**10
 _MAX_THREADS = 4
 _LONG_FRAMES = 4096
 _SMALL_GRAPH_ROWS = 16
+_LARGE_GRAPH_ROWS = 1024
 _FEW_CLASSES = 256
 """Scoring this many for all lanes at once costs no more than scoring each lane's own."""
 _BAND_FRAMES = 32
-_ROWS_AHEAD = 16
+_ROWS_AHEAD = 10
 
 
 class Chunk(NamedTuple):
@@ -183,7 +184,7 @@ def map_batches(
     is_left, widths = np.ones(len(lengths), bool), widths_to_try(beam)
     with ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS)) as pool:
         for width in widths[-1:] if shared else widths:
-            groups = _groups(np.flatnonzero(is_left), lengths, rows)
+            groups = _groups(np.flatnonzero(is_left), lengths, rows, bool(shared))
             attempt = partial(run_on, jax.config.values["jax_default_device"], width)
             for members, totals, result in pool.map(attempt, groups):
                 is_left[members] = np.isinf(totals[: len(members)]) & (width < math.inf)
@@ -199,9 +200,11 @@ def _check_trellises(lengths: Ints, rows: Ints) -> None:
         )
 
 
-def _groups(wanted: Ints, lengths: Ints, rows: Ints) -> Iterator[tuple[Ints, int]]:
+def _groups(wanted: Ints, lengths: Ints, rows: Ints, shared: bool) -> Iterator[tuple[Ints, int]]:
     """The members and the number of lanes of each batch, longest first."""
     usual_lanes, max_cells = (32, 1 << 17) if jax.default_backend() == "cpu" else (256, 1 << 20)
+    if shared and jax.default_backend() == "cpu" and rows.max(initial=0) > _LARGE_GRAPH_ROWS:
+        usual_lanes = 16  # as fast for each frame, with less padding and a history that fits
     order, lanes = wanted[np.argsort(-lengths[wanted], kind="stable")], 0
     while len(order):
         longest = lengths[order[0]]
