@@ -108,7 +108,7 @@ class Band:
 
     def _by_target(self, slots: np.ndarray) -> np.ndarray:
         """The lowest source comes first, as in a `Layout`."""
-        return np.moveaxis(slots[::-1] if self.layout.offsets else slots, 0, -1).ravel()
+        return np.stack(list(slots[::-1] if self.layout.offsets else slots), axis=-1).ravel()
 
     @property
     def by_target(self) -> Ints:

@@ -26,7 +26,7 @@ from senone.search.recursion import Combine, Table, sweep_scores
 
 
 class Emit(Protocol):
-    def __call__(self, frames: Array, classes: np.ndarray | None = None, /) -> Array:
+    def __call__(self, frames: Table, classes: np.ndarray | None = None, /) -> Array:
         """From frames [time, lanes, dim] to natural log scores [time, lanes, classes], each frame on its own.
 
         Given `classes` [lanes, columns], it scores only those.
@@ -52,7 +52,7 @@ _ROWS_AHEAD = 10
 class Chunk(NamedTuple):
     band: Band | None
     """The scores and the history are for these rows alone, if not for the whole layout."""
-    frames: Array
+    frames: Table
     """[time, lanes, dim]"""
     scores: Array
     """[time, lanes, classes]"""
@@ -116,7 +116,7 @@ class Batch:
         self, combine: Combine, emit: Emit | None, index: int, first: Table
     ) -> tuple[Table, Array, Chunk]:
         """A band that a path would leave is swept again, wider. So only the beam decides what is pruned."""
-        frames, first = jax.device_put(self.frames[index]), np.asarray(first)
+        frames, first = self.frames[index], np.asarray(first)
         is_alive = np.isfinite(first) & (first >= first.max(axis=0) - np.float32(self.beam))
         ahead = self.layout.num_rows if self.beam == math.inf else _ROWS_AHEAD
         while True:
@@ -132,7 +132,7 @@ class Batch:
 
 
 @jax.jit
-def _pick_columns(scores: Array, classes: np.ndarray) -> Array:
+def _pick_columns(scores: Table, classes: np.ndarray) -> Array:
     return jnp.take_along_axis(scores, classes[None], axis=2)
 
 
@@ -200,10 +200,10 @@ def _check_trellises(lengths: Ints, rows: Ints) -> None:
         )
 
 
-def _groups(wanted: Ints, lengths: Ints, rows: Ints, shared: bool) -> Iterator[tuple[Ints, int]]:
+def _groups(wanted: Ints, lengths: Ints, rows: Ints, is_shared: bool) -> Iterator[tuple[Ints, int]]:
     """The members and the number of lanes of each batch, longest first."""
     usual_lanes, max_cells = (32, 1 << 17) if jax.default_backend() == "cpu" else (256, 1 << 20)
-    if shared and jax.default_backend() == "cpu" and rows.max(initial=0) > _LARGE_GRAPH_ROWS:
+    if is_shared and jax.default_backend() == "cpu" and rows.max(initial=0) > _LARGE_GRAPH_ROWS:
         usual_lanes = 16  # as fast for each frame, with less padding and a history that fits
     order, lanes = wanted[np.argsort(-lengths[wanted], kind="stable")], 0
     while len(order):

@@ -15,13 +15,13 @@ from senone.graphs.null_nodes import without_null_nodes
 from senone.search.bands import Beam
 from senone.search.batches import Batch, Chunk, Emit, as_list, map_batches
 from senone.search.layout import Layout
-from senone.search.recursion import LOWEST, Block, cpu_tuned_jit, log_sum_of, shares_of, sweep
+from senone.search.recursion import LOWEST, Block, Table, cpu_tuned_jit, log_sum_of, shares_of, sweep
 
 
 class Collect(Protocol):
     def __call__(
         self,
-        frames: Array,
+        frames: Table,
         occupancies: Array,
         /,
         *,

@@ -64,14 +64,13 @@ def _search(batch: Batch, emit: Emit | None) -> tuple[Floats, list[Path | None]]
         else:
             # A lane with no path may point anywhere.
             rows = np.clip(np.asarray(nodes) - band.first_rows, 0, band.num_rows - 1).astype(np.int32)
-            rows, (taken, columns, own) = jax.device_get(
-                trace(band.incoming, band.classes, rows, history, scores)
-            )
+            earlier, traced = trace(band.incoming, band.classes, rows, history, scores)
+            rows, taken, columns, own = map(np.asarray, (earlier, *traced))
             nodes = rows + band.first_rows
             piece = band.by_target[taken], band.scored_classes[np.arange(len(rows)), columns], own
         pieces.append(piece)
     taken, frame_classes, frame_scores = (
-        np.concatenate(parts).swapaxes(0, 1) for parts in zip(*jax.device_get(pieces[::-1]), strict=True)
+        np.concatenate(parts).swapaxes(0, 1) for parts in zip(*pieces[::-1], strict=True)
     )
 
     # From places in `incoming` to the reduced graphs' arcs, and on to the routes that those stand for.
