@@ -70,7 +70,7 @@ class Items:
             # Latin-1 gives a character for each byte, so that places are byte offsets.
             self._text = self._data.decode("latin-1" if self._is_binary else "utf-8").replace("\ufeff", " ")
         except UnicodeError:
-            raise InputError(path, "neither UTF-8 text nor HTK's binary form; save it as UTF-8") from None
+            raise InputError(path, "not UTF-8 text, nor HTK's binary form; save it as UTF-8") from None
         self._item = _MIXED_ITEM if self._is_binary else _TEXT_ITEM
         self._name = ""
         self._rest: str | None = None
