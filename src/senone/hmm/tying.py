@@ -172,7 +172,7 @@ def furthest_neighbour_clusters(
         between[gone] = between[:, gone] = np.inf
 
     while len(clusters) > count and between.flat[nearest := int(between.argmin())] < max_size:
-        merge(*divmod(nearest, len(between)))
+        merge(*sorted(divmod(nearest, len(between))))
     while min_occupancy and len(clusters) > 1:
         total, smallest = min((sum(occupancies[row] for row in rows), key) for key, rows in clusters.items())
         if total >= min_occupancy:

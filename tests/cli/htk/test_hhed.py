@@ -14,6 +14,7 @@ from senone.formats.hmm_reader import read_hmm_set
 from senone.formats.hmm_writer import HmmWriter
 from senone.formats.item_lists import NameIndex
 from senone.formats.trees import Forest, read_trees, text_of_trees
+from senone.hmm.tying import furthest_neighbour_clusters
 from tests.support.reference import HTK
 
 TYING = HTK / "tying"
@@ -176,3 +177,8 @@ def test_faults_of_trees_and_statistics(name, old, new, message):
     Path(name).write_text(Path(name).read_text().replace(old, new, 1))
     with pytest.raises(SenoneError, match=name + message):
         edit("LT trees/trees\nLS stats", TIED, "trees/tiedlist")
+
+
+def test_clusters_are_numbered_by_their_first_states_however_distances_are_rounded():
+    between = np.array([[0, 5, 1 + 1e-15], [5, 0, 5], [1, 5, 0]])
+    assert furthest_neighbour_clusters(between, 2, np.inf, [], 0) == [[0, 2], [1]]
