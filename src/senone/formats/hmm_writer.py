@@ -100,7 +100,7 @@ class HmmWriter:
     def encode(self, macros: Iterable[MacroName], *, options: bool = True) -> bytes:
         """Give the bytes of a file, in which each macro comes before those that can use it."""
         hmms, form = self._hmms, self._form
-        self._pieces = pieces = []
+        self._pieces = pieces = list[bytes]()
         if options:
             pieces += b"~o\n", form.keyword("<STREAMINFO>", len(hmms.widths), *hmms.widths)
             pieces += form.keyword("<VECSIZE>", sum(hmms.widths), end=""), form.keyword("<NULLD>", end="")
