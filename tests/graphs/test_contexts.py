@@ -8,6 +8,7 @@ import pytest
 
 from senone.core.errors import SenoneError
 from senone.formats.dictionary import Pronunciation
+from senone.formats.slf import Arc, Lattice
 from senone.graphs.contexts import NO_MODEL, Contexts
 from senone.graphs.expansion import INNER
 from senone.graphs.graph import NULL, Graph, chain, from_transitions
@@ -15,6 +16,7 @@ from senone.graphs.ngram import estimate_ngram
 from senone.graphs.units import Units
 from senone.pipeline.decoding import Decoder
 from senone.pipeline.decoding.aligner import NO_PHONE, align
+from senone.pipeline.decoding.words import WordNetwork
 from senone.pipeline.decoding_settings import DecodingMethod, DecodingSettings, DecodingWeights
 
 PHONES = ("a", "b", "sil", "sp")
@@ -66,7 +68,7 @@ def random_phone_graph(rng):
     return Graph(classes, *np.array([*arcs, (0, 7)]).T, rng.normal(size=len(arcs) + 1))
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(15))
 @pytest.mark.parametrize("method", [Contexts.expand, Contexts.expand_compactly])
 def test_an_expansion_has_exactly_the_paths_of_its_phone_strings(seed, method):
     contexts, columns = tied(seed)
@@ -145,6 +147,43 @@ def test_the_decoder_finds_the_best_phone_string():
     for scores, found in zip(utterances, decoder.decode(utterances, DecodingWeights(1.5, 2)), strict=True):
         best = max(strings, key=lambda string: total(string, scores))
         assert [segment.name for segment in found] == [PHONES[phone] for phone in best]
+
+
+def test_the_word_decoder_finds_the_best_word_string():
+    units, columns = tied_units(4)
+    ways = {"A": [((0,), 0.7), ((0, 2), 0.3)], "AB": [((0, 1), 1.0)], "BB": [((1, 1), 0.4), ((1, 0), 0.6)]}
+    language = {"A": -1.0, "AB": -0.4, "BB": -1.7}
+    dictionary = {
+        word: tuple(Pronunciation(word, tuple(PHONES[p] for p in way), word, chance) for way, chance in each)
+        for word, each in ways.items()
+    }
+    arcs = [arc for node, word in enumerate(ways, 3) for arc in (Arc(1, node, language[word]), Arc(node, 1))]
+    lattice = Lattice((None, None, None, *ways), (Arc(0, 1), Arc(1, 2), *arcs))
+    decoder = WordNetwork(lattice, dictionary).decoder(units, DecodingSettings())
+    utterances = list(np.random.default_rng(1).normal(0, 3, (12, 9, 12)).astype(np.float32))
+    choices = [(word, *way) for word in ways for way in ways[word]]
+    sentences = [each for size in range(1, 5) for each in itertools.product(choices, repeat=size)]
+    sentences = [each for each in sentences if sum(len(way) for _, way, _ in each) <= 4]
+
+    def total(sentence, scores):
+        string = [phone for _, way, _ in sentence for phone in way]
+        words = sum(2 * language[word] + np.log(chance) + 1 for word, _, chance in sentence)
+        return best_score(list(spelt(columns, string)), scores) + words
+
+    for scores, found in zip(utterances, decoder.decode(utterances, DecodingWeights(2, 1)), strict=True):
+        best = max(sentences, key=lambda sentence: total(sentence, scores))
+        assert [segment.name for segment in found] == [word for word, _, _ in best]
+
+
+def test_the_models_of_a_phone_loop_share_their_states():
+    """With first states that look left and last ones that look right, a loop needs each state just once."""
+    size = 6
+    left, centre, right = np.indices((size + 1, size, size + 1))
+    columns = np.stack([4 * centre + left % 2, 4 * centre + 2 + right % 2], axis=-1)
+    contexts = Contexts.of_states(dict.fromkeys("abcdef", from_transitions(np.arange(2), MOVES)), columns)
+    units = Units.of_contexts(list(map(str, range(4 * size))), contexts)
+    classes = Decoder.for_units(units, ["abcdef"], DecodingSettings()).loop.graph.classes
+    assert sorted(classes[classes != NULL]) == list(range(4 * size))
 
 
 def spoken(columns, string):

@@ -62,20 +62,25 @@ class Lexicon:
                     faults.add(InputError(path, cause, each.line))
         self.endings: list[Pronunciation | None] = []
         """For the arcs within all words, laid end to end: the pronunciation that each one ends."""
-        self._words = Parts([self._word_graph(dictionary[word]) for word in self._word_numbers])
         self._models = models if isinstance(models, Contexts) else Parts(list(models.values()))
+        self._words = Parts([self._word_graph(dictionary[word]) for word in self._word_numbers])
 
     def _word_graph(self, pronunciations: Sequence[Pronunciation]) -> Graph:
         builder, weights = GraphBuilder(), self._weights
+        following: dict[tuple[int, str], int] = {}
         for pronunciation in pronunciations:
+            if not isinstance(self._models, Contexts):
+                following.clear()  # only contexts multiply a word's first phones, so that sharing them pays
             last = builder.START
             for name in pronunciation.models:
-                node = builder.node(self._model_numbers[name])
-                builder.arc(last, node)
-                last = node
+                if (last, name) not in following:
+                    following[last, name] = builder.node(self._model_numbers[name])
+                    builder.arc(last, following[last, name])
+                    self.endings.append(None)
+                last = following[last, name]
             log_probability = weights.pronunciation_scale * math.log(pronunciation.probability)
             builder.arc(last, builder.END, weights.word_penalty + log_probability)
-            self.endings += [*[None] * len(pronunciation.models), pronunciation]
+            self.endings.append(pronunciation)
         return builder.build()
 
     def transcript_network(self, words: Sequence[str]) -> WordGraph:

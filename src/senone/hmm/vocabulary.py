@@ -45,7 +45,8 @@ class ModelNames:
         lefts = set(re.findall(r"^(.+?)-", text, re.MULTILINE))
         rights = set(re.findall(r"\+(.+)$", text, re.MULTILINE))
         self._givers = lefts | rights
-        self._takers = {*re.findall(r"-([^+\n]+)", text), *re.findall(r"^([^-\n]+)\+", text, re.MULTILINE)}
+        self.takers = {*re.findall(r"-([^+\n]+)", text), *re.findall(r"^([^-\n]+)\+", text, re.MULTILINE)}
+        """These phones have models that are named after a neighbour."""
         self._uses_left = bool(lefts) and not rules.right_only
         self._uses_right = bool(rights) and not rules.left_only
 
@@ -53,12 +54,9 @@ class ModelNames:
         """Tell whether the phone is never a context."""
         return phone not in self._givers
 
-    def takes_context(self, phone: str) -> bool:
-        return phone in self._takers
-
     def of(self, left: str | None, phone: str, right: str | None) -> str:
         """Name the phone's model. If it has none, this is the name that the list lacks."""
-        if phone not in self._takers:
+        if phone not in self.takers:
             return phone
         name = context_name(left if self._uses_left else None, phone, right if self._uses_right else None)
         return name if name in self._names or phone not in self._names else phone
@@ -94,39 +92,28 @@ class Vocabulary:
         path: StrPath = "the dictionary",
     ) -> None:
         words = list(dict.fromkeys(words))
-        spellings = {each.models for variants in dictionary.values() for each in variants}
         used = {word: dictionary[word] for word in words if word in dictionary}
-
-        def are_listed(spellings: Iterable[tuple[str, ...]]) -> bool:
-            return all(name in hmms.models for spelling in spellings for name in spelling)
-
-        crosses_words, is_forced = False, rules.forced or rules.left_only or rules.right_only
-        if rules.allowed and (is_forced or not are_listed(spellings)):
-            names = ModelNames(hmms.models, rules)
-            crosses_words = rules.across_words and (
-                is_forced or not are_listed(map(names.within_word, spellings))
-            )
-            if not crosses_words:
-                used = {
-                    word: tuple(replace(each, models=names.within_word(each.models)) for each in variants)
-                    for word, variants in used.items()
-                }
+        names, crosses_words = _simplest_naming(hmms.models, dictionary, rules)
+        if names and not crosses_words:
+            used = {
+                word: tuple(replace(each, models=names.within_word(each.models)) for each in variants)
+                for word, variants in used.items()
+            }
         spelt = dict.fromkeys(name for variants in used.values() for each in variants for name in each.models)
 
-        self._contexts = None
         physical_names = {model: name for (_, name), model in hmms.macros.items()}
-        if crosses_words:
-            phones = [phone for phone in spelt if phone in hmms.models or names.takes_context(phone)]
+        if names and crosses_words:
+            phones = tuple(phone for phone in spelt if phone in hmms.models or phone in names.takers)
             table, physical = _table(hmms, names, phones)
             models = {physical_names[model]: model for model in physical}
         else:
             models = {name: hmms.models[name] for name in spelt if name in hmms.models}
         self.hmms = replace(hmms, models=models)
         """This set has only the models that the words need, so no other state is scored."""
-        graphs = model_graphs(self.hmms)
-        if crosses_words:
+        graphs, self._contexts = model_graphs(self.hmms), None
+        if names and crosses_words:
             free = tuple(filter(names.is_free, phones))
-            self._contexts = Contexts(tuple(phones), table, list(graphs.values()), free)
+            self._contexts = Contexts(phones, table, list(graphs.values()), free)
         self.lexicon = Lexicon(self._contexts or graphs, used, words, weights, path)
         self._names = [physical_names.get(model, name) for name, model in models.items()]
 
@@ -134,6 +121,21 @@ class Vocabulary:
         """Name the physical models of an utterance, from the lexicon's numbers for its phones."""
         numbers = self._contexts.along(phones) if self._contexts else phones
         return list(map(self._names.__getitem__, numbers.tolist()))
+
+
+def _simplest_naming(
+    listed: Collection[str], dictionary: Dictionary, rules: ContextRules
+) -> tuple[ModelNames | None, bool]:
+    """Give the names in context, unless the phones' own will do, and tell whether they cross words."""
+    spellings = {each.models for variants in dictionary.values() for each in variants}
+    is_forced = rules.forced or rules.left_only or rules.right_only
+
+    def suffice(spellings: Iterable[tuple[str, ...]]) -> bool:
+        return not is_forced and all(name in listed for spelling in spellings for name in spelling)
+
+    if not rules.allowed or suffice(spellings) or not (names := ModelNames(listed, rules)).takers:
+        return None, False
+    return names, rules.across_words and not suffice(map(names.within_word, spellings))
 
 
 def _table(hmms: HmmSet, names: ModelNames, phones: Sequence[str]) -> tuple[Ints, list[Model]]:

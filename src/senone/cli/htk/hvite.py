@@ -56,6 +56,8 @@ COMMAND_LINE = CommandLine(
             "recognise with this word lattice, or else each file's own (-L, -X)",
             optional=(str,),
         ),
+        Flag("-u", "most_models", "accepted for HTK's scripts; only -t prunes", int),
+        Flag("-v", "word_end_beam", "accepted for HTK's scripts; only -t prunes", float),
         *(*MODEL_SET_FLAGS, SOURCE_FORMAT, *LABEL_INPUT_FLAGS, *label_output_flags()),
     ),
     operands=("dictionary", "model_list"),
