@@ -45,13 +45,18 @@ def copy_for_contexts(
 ) -> ContextCopies:
     """Give a graph in which every node knows the phones on both sides. Each array has an entry a phone.
 
-    Context passes through null nodes and transparent phones. The number after the last phone's stands for
-    the edge of the utterance, and for any neighbour of a phone that takes no context on that side.
+    Context passes through null nodes and transparent phones. The index of the edge of the utterance comes
+    after the last phone's, or is -1. It also serves a phone that takes no context on that side.
     """
     edge, size = len(is_transparent), len(phones.classes)
     passes = np.append(is_transparent, True)[phones.classes]
     passes[[0, -1]] = False
-    gives = np.flatnonzero(~passes)
+    gives, nodes = np.flatnonzero(~passes), np.arange(size)
+    if np.array_equal(np.sort(phones.sources), nodes[:-1]) and (phones.targets == phones.sources + 1).all():
+        # Most transcripts are chains, which need no copies.
+        before = gives[np.searchsorted(gives, nodes) - 1]
+        after = gives[np.searchsorted(gives, nodes, "right") % len(gives)]
+        return ContextCopies(phones, phones.classes[before], phones.classes[after], nodes, nodes[:-1])
     given = np.zeros((size, edge + 1), bool)
     given[gives, phones.classes[gives]] = True  # NULL, at the graph's ends, picks the edge
 
@@ -98,7 +103,7 @@ def copy_for_contexts(
         np.concatenate([entering, copies[ported], exit_ports]),
         np.pad(phones.weights[arcs], added),
     )
-    origins = np.repeat(np.arange(size), sizes), np.pad(arcs, added, constant_values=INNER)
+    origins = np.repeat(nodes, sizes), np.pad(arcs, added, constant_values=INNER)
     return ContextCopies(graph, left_phones, right_phones, *origins)
 
 
