@@ -92,7 +92,7 @@ def test_unseen_contexts_join_those_with_similar_neighbours():
     ]
     seen = SeenStates(np.array(contexts), moments(frames))
     questions = clustered_questions(seen, 7, 0.01, silence=4)
-    table = tie_states(seen, questions, [2] * 6 + [1], Growth(max_leaves=19, merge=False))
+    table, _ = tie_states(seen, questions, [2] * 6 + [1], Growth(max_leaves=19, merge=False))
     assert table.shape == (2, 8, 7, 8)
     for phone in range(6):
         low, high = table[0, 0, phone, 0], table[0, 3, phone, 0]

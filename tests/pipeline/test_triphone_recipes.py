@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from fnmatch import fnmatchcase
 from itertools import groupby, pairwise
 
 import numpy as np
@@ -11,6 +12,8 @@ from senone import load
 from senone.cli.jobs import read_experiment
 from senone.core.progress import SILENT
 from senone.formats.audio import read_audio
+from senone.formats.hmm_reader import read_hmm_set
+from senone.formats.trees import Forest, read_trees
 from senone.pipeline.stages.corpus import corpus_of
 from senone.pipeline.stages.features import FeatureArchive
 from senone.pipeline.systems.feature_transform import less_speaker_means
@@ -75,6 +78,24 @@ def test_the_stored_model_alone_recognises_and_aligns(runs, stage, tmp_path, mon
     np.testing.assert_allclose(
         [each.start for each in aligned], [row[0] / RATE for row in truth[9]], atol=0.05
     )
+
+
+def test_htks_files_give_each_context_the_runs_own_states(runs):
+    folder = runs[0] / "tri1"
+    own = System.load(folder / "model.safetensors").acoustic.hmms
+    theirs = read_hmm_set([folder / "models.mmf"], folder / "models.list")
+    names = {state: name for (letter, name), state in theirs.macros.items() if letter == "s"}
+    read_trees(folder / "trees", forest := Forest(), set(names.values()))
+    assert len(theirs.models) == 8 * 7 * 8
+    for context in np.ndindex(7, 7, 7):
+        name = "{}-{}+{}".format(*(own.phones[phone] for phone in context))
+        answers = [any(fnmatchcase(name, p) for p in each) for each in forest.questions.values()]
+        for position, state in enumerate(theirs.models[name].states):
+            senone = own.senones[context][position]
+            tree, leaves = forest.trees[own.phones[context[1]], position + 2]
+            assert names[state] == leaves[tree.leaves_of(np.array([answers]))[0]] == own.units.names[senone]
+            means = [each.mean.array for each in state.streams[0].gaussians]
+            np.testing.assert_allclose(means, own.mixtures.means[own.mixtures.spans[senone]], rtol=1e-5)
 
 
 def test_decode_takes_another_ngram_and_trains_nothing(runs, tmp_path, monkeypatch):

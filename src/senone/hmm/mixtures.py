@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from senone.features.threads import SERIAL_MULTIPLICATIONS
 from senone.graphs.graph import Floats, Ints, starts_of
 from senone.hmm.emissions import Emissions
 
@@ -68,7 +69,7 @@ class StateFrames:
 
 
 class Shares(NamedTuple):
-    """These say how one state's frames are shared among its Gaussians."""
+    """These say how some frames of one state are shared among its Gaussians."""
 
     gaussians: slice
     frames: slice
@@ -77,13 +78,18 @@ class Shares(NamedTuple):
     log_likelihood: float
 
 
-def shares(mixtures: Mixtures, data: StateFrames) -> Iterator[Shares]:
-    """Yield the shares of each state that has frames."""
+def shares(mixtures: Mixtures, data: StateFrames, cost: int = 0) -> Iterator[Shares]:
+    """Yield the shares of each state's frames, in pieces too small for BLAS to start threads, which stall.
+
+    `cost` is the number of multiplications for each frame in the caller's own largest product.
+    """
     means, variances = mixtures.means, mixtures.variances
     constants = np.log(mixtures.weights) - (np.log(2 * np.pi * variances) + means**2 / variances).sum(1) / 2
     table = np.column_stack([constants, means / variances, -0.5 / variances]).astype(np.float32)
-    for gaussians, frames in zip(mixtures.spans, data.spans, strict=True):
-        if frames.start < frames.stop:
+    for gaussians, span in zip(mixtures.spans, data.spans, strict=True):
+        step = max(SERIAL_MULTIPLICATIONS // max(table[gaussians].size, cost), 1)
+        for first in range(span.start, span.stop, step):
+            frames = slice(first, min(first + step, span.stop))
             scores = table[gaussians] @ data.expanded[frames].T
             peaks = scores.max(axis=0)
             densities = np.exp(np.maximum(scores - peaks, -40))  # denormal numbers are slow
@@ -101,7 +107,7 @@ def reestimated(
     expanded = (learnt or data).expanded
     sums, log_likelihood = np.zeros((len(mixtures.weights), expanded.shape[1])), 0.0
     for each in shares(mixtures, data):
-        sums[each.gaussians] = each.posteriors @ expanded[each.frames]
+        sums[each.gaussians] += each.posteriors @ expanded[each.frames]
         log_likelihood += each.log_likelihood
     counts, totals = sums[:, :1], np.repeat(data.counts, mixtures.sizes)
     means, squares = np.split(sums[:, 1:] / np.maximum(counts, 1), 2, axis=1)

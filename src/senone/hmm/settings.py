@@ -92,8 +92,8 @@ class TriphoneSettings:
     """A file of HHEd's QS lines. By default the questions come from clustering the phones."""
     silence: tuple[str, ...] | None = None
     """LDA and fMLLR pass over these phones. By default they are known by their names and places."""
-    passes: int = 24
-    realignments: int = 2
+    passes: int = 35
+    realignments: int = 3
     lda: LdaSettings | None = None
     fmllr: FmllrSettings | None = None
 

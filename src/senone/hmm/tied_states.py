@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from senone.core.errors import InputError, first_few
 from senone.core.files import StrPath
-from senone.formats.trees import read_questions
+from senone.formats.trees import Tree, read_questions
 from senone.hmm.trees import Floor, Growth, Moments, grow_trees, merges
 
 log = logging.getLogger(__name__)
@@ -109,7 +109,7 @@ def read_phone_questions(path: StrPath, phones: Sequence[str], silence: int | No
 
 def tie_states(
     seen: SeenStates, questions: PhoneQuestions, num_states: Sequence[int], growth: Growth
-) -> NDArray[np.int64]:
+) -> tuple[NDArray[np.int64], list[Tree]]:
     """Grow a tree for each of the `num_states` of each phone, and give every context its senones.
 
     The table is [positions, phones + 1, phones, phones + 1], so that `table[position, left, phone, right]`
@@ -127,4 +127,4 @@ def tie_states(
         answers = by_neighbours | by_phone[phone]
         for position, tree in enumerate(trees[firsts[phone] : firsts[phone + 1]]):
             table[position, :, phone] = tree.leaves_of(answers).reshape(size, size)
-    return table
+    return table, trees

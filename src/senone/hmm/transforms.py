@@ -8,6 +8,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from senone.features.threads import serial_product
 from senone.graphs.graph import Floats, Ints
 from senone.hmm.mixtures import Mixtures, StateFrames, shares
 
@@ -30,7 +31,7 @@ def spliced(frames: np.ndarray, context: int) -> np.ndarray:
 def transformed(frames: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     """Apply an affine transform, whose last column is its offset."""
     matrix = matrix.astype(np.float32)
-    return frames @ matrix[:, :-1].T + matrix[:, -1]
+    return serial_product(frames, matrix[:, :-1].T) + matrix[:, -1]
 
 
 def lda(utterances: Iterable[tuple[np.ndarray, Ints]], num_classes: int, dim: int) -> Floats:
@@ -59,9 +60,9 @@ def mllt(mixtures: Mixtures, data: StateFrames) -> Floats:
     """Give the square matrix which, applied to the frames and the means, best suits diagonal Gaussians."""
     dim = mixtures.means.shape[1]
     scatters = np.zeros((len(mixtures.weights), dim, dim), np.float32)
-    for each in shares(mixtures, data):
+    for each in shares(mixtures, data, dim * dim):
         deviations = data.frames[each.frames] - mixtures.means[each.gaussians, None].astype(np.float32)
-        scatters[each.gaussians] = (deviations * each.posteriors[:, :, None]).mT @ deviations
+        scatters[each.gaussians] += (deviations * each.posteriors[:, :, None]).mT @ deviations
     quadratic = np.tensordot(1 / mixtures.variances.T, scatters, 1)[None] / len(data.frames)
     return _best_rows(quadratic, np.zeros((1, dim, dim)))[0]
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from senone.formats.trees import Tree
 from senone.graphs.contexts import Contexts
 from senone.graphs.graph import Floats, Graph, Ints, from_transitions
 from senone.graphs.units import Units
@@ -109,17 +110,18 @@ def tied_triphones(
     variance_floor: Floats,
     questions: PhoneQuestions | None,
     silence: int | None,
-) -> Triphones:
+) -> tuple[Triphones, PhoneQuestions, list[Tree]]:
     """Grow the trees, and give each senone one Gaussian. Without `questions`, the phones are clustered."""
     seen, num_states = alignment.seen_states(frames), alignment.durations.shape[1]
     if questions is None:
         questions = clustered_questions(seen, len(phones), variance_floor, silence)
     growth = Growth(_LEAST_GAIN, _LEAST_FRAMES, most_leaves, variance_floor=variance_floor)
-    senones = np.moveaxis(tie_states(seen, questions, [num_states] * len(phones), growth), 0, -1)
+    table, trees = tie_states(seen, questions, [num_states] * len(phones), growth)
+    senones = np.moveaxis(table, 0, -1)
     left, phone, right, position = seen.contexts.T
     moments = np.zeros((senones.max() + 1, seen.moments.shape[1]))
     np.add.at(moments, senones[left, phone, right, position], seen.moments)
     moments[moments[:, 0] < FRAMES_TO_UPDATE] = seen.moments.sum(axis=0)
     means, variances = mean_and_variance(moments)
     mixtures = Mixtures.single(means, np.maximum(variances, variance_floor))
-    return Triphones(tuple(phones), senones, alignment.stay(len(phones)), mixtures)
+    return Triphones(tuple(phones), senones, alignment.stay(len(phones)), mixtures), questions, trees

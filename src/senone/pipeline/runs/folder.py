@@ -41,6 +41,7 @@ UTTERANCES_FILE = "utterances.json"
 PAGE_FILE = "report.html"
 FAILURE_FILE = "error.txt"
 MODELS_FILE, MODEL_LIST_FILE, CODEBOOK_FILE = "models.mmf", "models.list", "codebook"
+TREES_FILE = "trees"
 ALIGNMENTS_FILE, STATE_LIST_FILE = "alignments.mlf", "states.list"
 WORD_LATTICE_FILE, DICTIONARY_FILE = "words.slf", "words.dict"
 HELD_OUT_SPLITS = ("dev", "test")
@@ -72,7 +73,7 @@ def _our_files() -> tuple[str, ...]:
     return (
         *(CONFIG_FILE, RESULTS_FILE, METRICS_FILE, MODEL_FILE, CHECKPOINTS_FOLDER, PAGE_FILE),
         *(IDENTITY_FILE, UTTERANCES_FILE, *starmap(transcriptions_file, scored)),
-        *(MODELS_FILE, MODEL_LIST_FILE, CODEBOOK_FILE, "proto.mmf", "hinit.mmf", "hrest.mmf"),
+        *(MODELS_FILE, MODEL_LIST_FILE, TREES_FILE, CODEBOOK_FILE, "proto.mmf", "hinit.mmf", "hrest.mmf"),
         *(ALIGNMENTS_FILE, STATE_LIST_FILE, WORD_LATTICE_FILE, DICTIONARY_FILE),
     )
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from senone.core.cache import cached_stage
 from senone.core.errors import SenoneError, first_few
-from senone.core.files import read_text
+from senone.core.files import read_text, write_text
 from senone.core.progress import Progress
 from senone.corpora.corpus import Corpus, phones_of
 from senone.corpora.trainable import check_alignable
@@ -25,10 +25,12 @@ from senone.hmm.mixtures import StateFrames, reestimated
 from senone.hmm.settings import TriphoneSettings
 from senone.hmm.tied_states import read_phone_questions
 from senone.hmm.transforms import lda, transformed
+from senone.hmm.triphone_files import has_htk_names, trees_text
 from senone.hmm.triphones import PhoneAlignment, Triphones, tied_triphones
 from senone.hmm.viterbi_training import Features, FmllrFeatures, MlltFeatures, train_triphones
 from senone.pipeline.decoding.aligner import NO_PHONE, align
 from senone.pipeline.decoding.words import forced_words, forcing_dictionary
+from senone.pipeline.runs.folder import TREES_FILE
 from senone.pipeline.stages.alignments import Aligner
 from senone.pipeline.stages.features import FeatureArchive
 from senone.pipeline.stages.monophones import trained_monophones
@@ -55,7 +57,7 @@ class TrainedTriphones(NamedTuple):
     system: System
     """This holds the model with its front end and units."""
     files: dict[str, str]
-    """This has the text of the passes' log."""
+    """This has the texts of the passes' log and of the trees."""
     identity: str
     """This changes with whatever the models depend on."""
     seconds: float
@@ -79,7 +81,7 @@ def trained_triphones(
     def build(folder: Path) -> None:
         began = time.perf_counter()
         stage = _Stage(corpus, front_end, settings, progress, earlier)
-        model, alignment = stage.train(PassLog(folder, earlier.files))
+        model, alignment = stage.train(folder)
         header, arrays = model.stored()
         header |= {"seconds": earlier.seconds + time.perf_counter() - began, "aligned": stage.start[0]}
         write_tensors(
@@ -95,7 +97,7 @@ def trained_triphones(
     return TrainedTriphones(
         model,
         System(model, {FEATURES: front_end}, None, model.hmms.units),
-        {METRICS_FILE: read_text(folder / METRICS_FILE)},
+        {path.name: read_text(path) for path in folder.iterdir() if path.name in (METRICS_FILE, TREES_FILE)},
         folder.name,
         header["seconds"],
         header["aligned"],
@@ -151,7 +153,9 @@ class _Stage:
     progress: Progress
     earlier: TrainedTriphones | TrainedHmms
 
-    def train(self, log: PassLog) -> tuple[TriphoneModel, PhoneAlignment]:
+    def train(self, folder: Path) -> tuple[TriphoneModel, PhoneAlignment]:
+        """Leave the log of the passes and the trees in `folder`."""
+        log = PassLog(folder, self.earlier.files)
         settings, (members, alignment), phones = self.settings, self.start, self._phones
         source = self._archive.source().select(members)
         transform, features = self._features(source)
@@ -161,7 +165,11 @@ class _Stage:
         edge = phones.index(self._silence[0]) if self._silence else None
         questions = read_phone_questions(settings.questions, phones, edge) if settings.questions else None
         leaves = settings.sizes(len(features.frames))[0]
-        hmms = tied_triphones(phones, features.frames, alignment, leaves, floor, questions, edge)
+        hmms, questions, trees = tied_triphones(
+            phones, features.frames, alignment, leaves, floor, questions, edge
+        )
+        if has_htk_names(hmms):
+            write_text(folder / TREES_FILE, trees_text(hmms, questions, trees))
 
         def realign(hmms: Triphones) -> PhoneAlignment:
             return self._aligned(hmms.units, hmms.mixtures.emissions, members, features.utterances)[1]

@@ -9,7 +9,8 @@ from senone.core.errors import Faults, first_few
 from senone.core.files import write_text
 from senone.corpora.corpus import Corpus
 from senone.corpora.trainable import check_alignable
-from senone.pipeline.runs.folder import ALIGNMENTS_FILE, STATE_LIST_FILE
+from senone.hmm.triphone_files import has_htk_names, models_and_list
+from senone.pipeline.runs.folder import ALIGNMENTS_FILE, MODEL_LIST_FILE, MODELS_FILE, STATE_LIST_FILE
 from senone.pipeline.settings import DiscreteExperiment, GmmExperiment, HmmExperiment, TriphoneExperiment
 from senone.pipeline.stages.alignments import Aligner, forced_alignments
 from senone.pipeline.stages.discrete_hmms import check_discrete, trained_discrete_hmms
@@ -74,7 +75,12 @@ class TriphoneFitter(HmmFitter[TriphoneExperiment]):
         check_triphones(self.corpus, self.recipe.triphones)
 
     def trained(self) -> TrainedTriphones:
-        return trained_triphones(self.corpus, self.recipe.features, self.recipe.triphones, self.progress)
+        """HTK's tools can use the models only if those read features that HCopy makes."""
+        found = trained_triphones(self.corpus, self.recipe.features, self.recipe.triphones, self.progress)
+        if self.recipe.triphones.earlier or not has_htk_names(found.model.hmms):
+            return found
+        models, listed = models_and_list(found.model.hmms, self.recipe.features.kind)
+        return found._replace(files=found.files | {MODELS_FILE: models, MODEL_LIST_FILE: listed})
 
 
 class DiscreteFitter(HmmFitter[DiscreteExperiment]):
