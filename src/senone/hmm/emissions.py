@@ -71,7 +71,7 @@ def _log_add_at(totals: Array, places: Array | tuple[Array, Array], scores: Arra
 def _mixture_scores(table: Array, expanded: Array, rows: Array) -> Array:
     """From frames [lanes, time, terms] and the table's `rows` [lanes, columns] to [lanes, columns, time]."""
     products = jnp.einsum("lsmd,ltd->lsmt", table[rows], expanded, precision="highest")
-    return log_sum_of([products[None, :, :, index] for index in range(table.shape[1])])
+    return log_sum_of(jnp.split(jnp.moveaxis(products, 2, 0), table.shape[1]))
 
 
 class GaussianStream(NamedTuple):
@@ -288,7 +288,7 @@ def _tabulate(
         return filled
 
     (states, slots), pieces = places, None
-    counts = np.ones(shape[0], np.int32)
+    counts = np.ones(shape[0], np.int64)
     np.maximum.at(counts, states, slots // _PIECE_COMPONENTS + 1)
     if 1.5 * _PIECE_COMPONENTS * counts.mean() < shape[1]:
         firsts, size = starts_of(counts).astype(np.int32), padded_size(int(counts.sum()))
@@ -297,7 +297,7 @@ def _tabulate(
             (size, _PIECE_COMPONENTS),
             (firsts[states] + slots // _PIECE_COMPONENTS, slots % _PIECE_COMPONENTS),
         )
-        pieces = Pieces(*cast(list[Array], [cut, owners, firsts, counts]))
+        pieces = Pieces(*cast(list[Array], [cut, owners, firsts, counts.astype(np.int32)]))
     arrays = cast(list[Array], [columns.astype(np.int32), origin, table(shape, places), unweighted])
     return GaussianStream._make([*arrays, pieces])
 

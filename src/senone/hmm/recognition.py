@@ -15,7 +15,7 @@ from senone.graphs.lexicon import WordGraph, one_model_words
 from senone.hmm.emissions import Emissions
 from senone.hmm.vocabulary import Vocabulary
 from senone.search.bands import Beam
-from senone.search.viterbi import Path, best_paths
+from senone.search.viterbi import Path, paths_as_found
 
 Span = TypeVar("Span")
 
@@ -65,8 +65,8 @@ def recognise(
     advance: Advance = ignore_advance,
     beam: Beam = None,
     with_states: bool = True,
-) -> Iterator[Hypothesis | None]:
-    """Give the best path through one network, or through each utterance's own, or else None.
+) -> Iterator[tuple[int, Hypothesis]]:
+    """Give each utterance's place and its best path through one network, or through its own, if it has one.
 
     Each is traced when it is asked for, because a corpus's spans would keep the garbage collector busy.
     """
@@ -75,9 +75,10 @@ def recognise(
         graphs, networks = networks.states.graph, [networks] * len(utterances)
     else:
         graphs = [each.states.graph for each in networks]
-    paths = best_paths(graphs, utterances, Emissions.of(vocabulary.hmms).scores, advance, beam)
-    for network, path in zip(networks, paths, strict=True):
-        yield path and _trace(vocabulary, network, path, with_states)
+    for index, path in paths_as_found(
+        graphs, utterances, Emissions.of(vocabulary.hmms).scores, advance, beam
+    ):
+        yield index, _trace(vocabulary, networks[index], path, with_states)
 
 
 def align(
@@ -91,7 +92,8 @@ def align(
     words = (word for transcript in transcripts for word in transcript)
     vocabulary = Vocabulary(hmms, dictionary or one_model_words(hmms.models), words)
     networks = list(map(vocabulary.lexicon.transcript_network, transcripts))
-    return list(recognise(vocabulary, networks, utterances, advance))
+    found = dict(recognise(vocabulary, networks, utterances, advance))
+    return [found.get(index) for index in range(len(utterances))]
 
 
 def _trace(vocabulary: Vocabulary, network: WordGraph, path: Path, with_states: bool) -> Hypothesis:

@@ -130,8 +130,8 @@ def _pool(vectors: list[Values], totals: Floats, occupancies: Floats, floors: Fl
     last_rows = dict(zip(vectors, range(len(vectors)), strict=True))
     places: Ints = np.array([last_rows[each] for each in vectors])
     cells = places[:, None] * totals.shape[1] + np.arange(totals.shape[1])
-    pooled = np.bincount(cells.ravel(), totals.ravel()).reshape(totals.shape)
-    pooled /= np.bincount(places, occupancies[:, 0])[places, None]
+    sums = np.bincount(cells.ravel(), totals.ravel()).reshape(totals.shape)
+    pooled = sums / np.bincount(places, occupancies[:, 0])[places, None]
     if floors is not None:
         pooled = np.maximum(pooled, floors)
     for vector, row in last_rows.items():

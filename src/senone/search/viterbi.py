@@ -1,6 +1,6 @@
 """The best path of each utterance."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from senone.graphs.null_nodes import with_only_hubs
 from senone.search.bands import Beam
 from senone.search.batches import Batch, Emit, map_batches
 from senone.search.layout import Incoming
-from senone.search.recursion import best_of
+from senone.search.recursion import Table, best_of
 
 
 class Path(NamedTuple):
@@ -44,12 +44,21 @@ def best_paths(
     Utterances are [frames, dim]. Without `emit`, they are the log scores themselves.
     A `beam` prunes utterances' own graphs, and widens for any that it loses. One graph is searched exactly.
     """
-    paths: list[Path | None] = [None] * len(utterances)
+    paths = dict(paths_as_found(graphs, utterances, emit, advance, beam))
+    return [paths.get(index) for index in range(len(utterances))]
+
+
+def paths_as_found(
+    graphs: Graph | Sequence[Graph],
+    utterances: Sequence[np.ndarray],
+    emit: Emit | None = None,
+    advance: Advance = ignore_advance,
+    beam: Beam = None,
+) -> Iterator[tuple[int, Path]]:
+    """Give each of the `best_paths` with its utterance's place, while the search goes on in other threads."""
     work = partial(_search, emit=emit)
     for members, found in map_batches(work, graphs, utterances, with_only_hubs, emit, beam, advance):
-        for member, path in zip(members.tolist(), found, strict=True):
-            paths[member] = path
-    return paths
+        yield from ((member, path) for member, path in zip(members.tolist(), found, strict=True) if path)
 
 
 def _search(batch: Batch, emit: Emit | None) -> tuple[Floats, list[Path | None]]:
@@ -113,7 +122,7 @@ def _trace_back(
     lanes = jnp.arange(len(nodes))
     columns = lanes % classes.shape[1]
 
-    def window(array: Array, first: Array) -> Array:
+    def window(array: Table, first: Array) -> Array:
         return jax.vmap(lambda start: jax.lax.dynamic_slice(array, [start], [max_slots]))(first)
 
     def step(nodes: Array, values: Array) -> tuple[Array, list[Array]]:

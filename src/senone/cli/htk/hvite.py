@@ -76,16 +76,20 @@ def main(arguments: Sequence[str]) -> None:
 
     devices.start()
     hypotheses = recognise(vocabulary, networks, data.frames, beam=given.beam, with_states=form.states)
-    outputs = []
-    for name, frames, period, found in zip(*data, hypotheses, strict=True):
-        if found is None:
+    lines, summaries, outputs = {}, {}, []
+    for index, found in hypotheses:
+        lines[index] = format_labels(hvite_labels(found, form, data.periods_100ns[index]))
+        if given.trace:
+            summaries[index] = _summary(found, len(data.frames[index]), given.word_penalty)
+    for index, (name, frames) in enumerate(zip(data.names, data.frames, strict=True)):
+        if index not in lines:
             log.warning(
                 "%s gets no output: no path through the network takes its %d frames", name, len(frames)
             )
             continue
-        outputs.append((name, format_labels(hvite_labels(found, form, period))))
+        outputs.append((name, lines[index]))
         if given.trace:
-            print(f"File: {name}\n{_summary(found, len(frames), given.word_penalty)}")
+            print(f"File: {name}\n{summaries[index]}")
     if not outputs:
         raise SenoneError("no file has a path through the network, so nothing is written")
     write_output_labels(given, outputs)
