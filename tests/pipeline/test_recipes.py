@@ -75,7 +75,8 @@ def test_each_recipe_learns_the_tones(recipe, tones, tmp_path):
     assert recipe == "timit/autoencoder" or scored["per"] < MOST_ERRORS
     has_errors = bool(scored and scored["per"])
     assert ("data:image/png" in (tmp_path / "report.html").read_text()) == has_errors
-    if recipe not in ("timit/autoencoder", "atr/ctc-published"):  # whose frames follow from the labels
+    # The published frames follow from the labels, and a run adapts to all of a speaker's recordings at once.
+    if recipe not in ("timit/autoencoder", "atr/ctc-published", "timit/senone-dnn"):
         assert_recognises_as_the_run_did(tmp_path)
 
 

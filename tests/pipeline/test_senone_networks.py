@@ -9,6 +9,8 @@ import onnxruntime
 import pytest
 
 from senone import load, prepare
+from senone.pipeline.stages.transformed import TransformedArchive
+from senone.pipeline.systems.feature_transform import FeatureTransform, less_speaker_means
 from senone.pipeline.systems.system import System
 from senone.reader.feature_source import ArrayFeatures
 from tests.pipeline.test_hmm_recipes import DNN, labels_in, run, training_labels
@@ -133,3 +135,15 @@ def test_mistakes_are_named_before_any_training(keys, message, capsys, tmp_path,
     monkeypatch.chdir(tmp_path)
     assert message in fails(capsys, "run", *keys.split())
     assert not list(Path().iterdir())
+
+
+def test_a_set_knows_its_speakers_and_their_means_are_taken_off_once(trained, tmp_path):
+    write_tone_corpus(tmp_path, layout="timit")
+    timit = ["corpus=timit", f"corpus.root={tmp_path}", "corpus.partial=true"]
+    known = prepare("timit/ctc", timit)["train"].select([5, 0])
+    assert known.speakers == [key.split("-")[2] for key in known.keys]
+    unknown = prepare("timit/ctc", ["corpus=folder", f"corpus.root={trained[0]}"])["dev"]
+    assert unknown.speakers == ["u004", "u014", "u024", "u034"]
+    plain = known.features["features"].archive
+    centred = TransformedArchive.of(plain, FeatureTransform, plain.dim).source()
+    np.testing.assert_array_equal(less_speaker_means(centred)[0], less_speaker_means(plain.source())[0])

@@ -114,7 +114,11 @@ def triphone_aligner(
 
     def trained() -> tuple[System, str]:
         triphones = trained_triphones(corpus, front_end, settings, progress)
-        return triphones.system, triphones.identity
+        system, model = triphones.system, triphones.model
+        if settings.fmllr:  # adapting is slow, so the result is cached for a network that reads it too
+            bare = replace(model, transform=FeatureTransform())
+            system = replace(system, acoustic=bare, transforms={FEATURES: model.transform})
+        return system, triphones.identity
 
     units = Units.of_states(corpus.phones, settings.monophones.num_states)
     return Aligner(f"the tied-state triphones of {settings.name}", units, trained)

@@ -85,7 +85,7 @@ def less_speaker_means(source: FeatureSource) -> list[np.ndarray]:
     if len(names) == len(utterances) or not isinstance(source, CorpusFeatures):
         return utterances
     front_end = source.archive.front_end
-    if not (isinstance(front_end, HtkFrontEnd) and front_end.kind.has("Z")):
+    if not (isinstance(front_end, HtkFrontEnd) and source.archive.kind.has("Z")):
         return utterances
     plain = replace(front_end, target_kind=str(front_end.kind.without("ZDATNE")))
     raw, width = replace(source, archive=replace(source.archive, front_end=plain)), plain.dim
