@@ -105,4 +105,5 @@ passes "14 15" wintri.mlf tiedlist -B
 
 # 11. Recognition.
 HVite -H hmm15/macros -H hmm15/hmmdefs -S test.scp -l '*' -i recout.mlf -w wdnet -p 0.0 -s 5.0 dict tiedlist
-HResults -e '???' SENT-START -e '???' SENT-END -I testref.mlf tiedlist recout.mlf > results
+# The words O and OH sound the same, so nothing but chance chooses between them.
+HResults -e O OH -e '???' SENT-START -e '???' SENT-END -I testref.mlf tiedlist recout.mlf > results
