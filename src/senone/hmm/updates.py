@@ -17,6 +17,7 @@ from senone.formats.hmm_set import (
     from_dprobs,
     to_dprobs,
 )
+from senone.graphs.context_copies import Bools
 from senone.graphs.graph import Floats, Ints
 from senone.hmm.emissions import Emissions, GaussianStream
 from senone.hmm.settings import UpdateRules
@@ -45,6 +46,8 @@ class _Moments(NamedTuple):
     seconds: Floats
     origin: Floats
     floor: Floats
+    wanted: Bools
+    """The other rows belong to frozen models. They only add to what they share with these."""
 
 
 def update(
@@ -70,21 +73,26 @@ def update(
     is_wanted = np.array([state in wanted for state in states])
     for stream, (scorer, sums) in enumerate(zip(statistics.emissions.streams, statistics.sums, strict=True)):
         counts = sums[:, :, 0] if isinstance(scorer, GaussianStream) else sums
-        rows = np.flatnonzero(is_wanted & (counts.sum(axis=1) > _MIN_OCCUPANCY))
+        reached = np.flatnonzero(counts.sum(axis=1) > _MIN_OCCUPANCY)
+        rows = reached[is_wanted[reached]]
         pdfs = [states[row].streams[stream] for row in rows.tolist()]
         shares = counts[rows] / counts[rows].sum(axis=1, keepdims=True)
         if isinstance(scorer, GaussianStream):
-            mixtures, floor = cast(list[Mixture], pdfs), hmms.variance_floor(stream, rules.variance_floor)
-            moments.append(_moments(mixtures, sums[rows], np.asarray(scorer.origin, np.float64), floor))
+            mixtures = [cast(Mixture, states[row].streams[stream]) for row in reached.tolist()]
+            origin, floor = (
+                np.asarray(scorer.origin, np.float64),
+                hmms.variance_floor(stream, rules.variance_floor),
+            )
+            moments.append(_moments(mixtures, sums[reached], origin, floor, is_wanted[reached]))
             if "w" in rules.parameters:
-                _update_weights(mixtures, shares, rules.weight_floor)
+                _update_weights(cast(list[Mixture], pdfs), shares, rules.weight_floor)
         elif "w" in rules.parameters:
             for pdf, own in zip(cast(list[Discrete], pdfs), shares, strict=True):
                 pdf.dprobs = floored_dprobs(own, rules.weight_floor, renormalise_codes)
     _update_gaussians([each for each in moments if each.means], rules)
 
 
-def _moments(mixtures: list[Mixture], sums: Floats, origin: Floats, floor: Floats) -> _Moments:
+def _moments(mixtures: list[Mixture], sums: Floats, origin: Floats, floor: Floats, wanted: Bools) -> _Moments:
     rows, slots = np.nonzero(sums[:, :, 0] > _MIN_OCCUPANCY)  # a dead component takes no frames
     gaussians = [
         mixtures[row].gaussians[slot] for row, slot in zip(rows.tolist(), slots.tolist(), strict=True)
@@ -94,28 +102,38 @@ def _moments(mixtures: list[Mixture], sums: Floats, origin: Floats, floor: Float
         [each.mean for each in gaussians if each],
         [each.variance for each in gaussians if each],
     )
-    return _Moments(means, variances, occupancies, firsts, seconds, origin, floor)
+    return _Moments(means, variances, occupancies, firsts, seconds, origin, floor, wanted[rows])
 
 
 def _update_gaussians(moments: list[_Moments], rules: UpdateRules) -> None:
-    """mean = sum y x / sum y, and then variance = sum y (x - mean)^2 / sum y."""
+    """mean = sum y x / sum y, and then variance = sum y (x - mean)^2 / sum y.
+
+    As in HTK, a variance that serves several means is taken about their old values.
+    """
     for width in {len(each.origin) for each in moments}:  # streams of one width may share vectors
         streams = [each for each in moments if len(each.origin) == width]
         occupancies = np.concatenate([each.occupancies for each in streams])
+        wanted = np.concatenate([each.wanted for each in streams])
+        means = [mean for each in streams for mean in each.means]
+        variances = [variance for each in streams for variance in each.variances]
+        is_shared = _serve_several(variances, means)
+        old_scatter = np.concatenate(list(map(_scatter, streams)))[is_shared] if is_shared.any() else 0.0
         if "m" in rules.parameters:
             totals = [each.firsts + each.occupancies * each.origin for each in streams]
-            _pool([mean for each in streams for mean in each.means], np.concatenate(totals), occupancies)
+            _pool(means, wanted, np.concatenate(totals), occupancies)
         if "v" in rules.parameters:
-            variances = [variance for each in streams for variance in each.variances]
+            scatter = np.concatenate(list(map(_scatter, streams)))
+            scatter[is_shared] = old_scatter
             floors = np.repeat(
                 [each.floor for each in streams], [len(each.means) for each in streams], axis=0
             )
-            _pool(
-                variances,
-                np.concatenate(list(map(_scatter, streams))),
-                occupancies,
-                np.maximum(floors, 1e-20),
-            )
+            _pool(variances, wanted, scatter, occupancies, np.maximum(floors, 1e-20))
+
+
+def _serve_several(variances: list[Values], means: list[Values]) -> Bools:
+    last_means = dict(zip(variances, means, strict=True))
+    shared = {each for each, mean in zip(variances, means, strict=True) if last_means[each] is not mean}
+    return np.array([each in shared for each in variances])
 
 
 def _scatter(of: _Moments) -> Floats:
@@ -125,8 +143,10 @@ def _scatter(of: _Moments) -> Floats:
     )
 
 
-def _pool(vectors: list[Values], totals: Floats, occupancies: Floats, floors: Floats | None = None) -> None:
-    """Set each vector to the sum of its rows of `totals` over that of their occupancies."""
+def _pool(
+    vectors: list[Values], wanted: Bools, totals: Floats, occupancies: Floats, floors: Floats | None = None
+) -> None:
+    """Set each wanted vector to the sum of its rows of `totals` over that of their occupancies."""
     last_rows = dict(zip(vectors, range(len(vectors)), strict=True))
     places: Ints = np.array([last_rows[each] for each in vectors])
     cells = places[:, None] * totals.shape[1] + np.arange(totals.shape[1])
@@ -134,8 +154,8 @@ def _pool(vectors: list[Values], totals: Floats, occupancies: Floats, floors: Fl
     pooled = sums / np.bincount(places, occupancies[:, 0])[places, None]
     if floors is not None:
         pooled = np.maximum(pooled, floors)
-    for vector, row in last_rows.items():
-        vector.array = pooled[row]
+    for row in np.unique(places[wanted]).tolist():
+        vectors[row].array = pooled[row]
 
 
 def _update_weights(mixtures: list[Mixture], shares: Floats, floor: float) -> None:

@@ -26,7 +26,7 @@ def inputs(scratch_folder):
 
 def test_tied_triphones_across_words_recognise_what_htks_do():
     for command in COMMANDS:
-        if "codes.mmf" not in command:
+        if "codes.mmf" not in command and "shared.mmf" not in command:
             htk(command)
     got, want = (read_hmm_set([f"{folder}/tied.mmf"], f"{folder}/tiedlist") for folder in (".", "out"))
     assert got.models.keys() == want.models.keys() and len(got.states) == len(want.states)
@@ -50,6 +50,14 @@ def test_discrete_triphones_are_smoothed_as_htks_are():
     )
     # HTK drops small occupancies, which can move the weight of a state that has few frames.
     assert gaps[-4] < 1e-3 and gaps[-1] < 0.02
+
+
+def test_a_shared_variance_is_htks_even_where_a_model_is_too_rare_to_update():
+    for command in COMMANDS:
+        if "shared.mmf" in command:
+            htk(command)
+    got, want = (read_hmm_set([f"{folder}/shared.mmf"]).macros["v", "shared"] for folder in (".", "out"))
+    np.testing.assert_allclose(got.array, want.array, rtol=1e-3)
 
 
 def test_smoothing_needs_discrete_models_and_several_parts():
