@@ -37,3 +37,16 @@ def test_real_timits_short_and_rare_phones_are_aligned(corpora, tmp_path):
     found = run(tmp_path, "recipe=timit/gmm", *corpus)
     assert (found["protocol"], found["unaligned"]) == ("standard", [])
     assert len((tmp_path / "states.list").read_text().split()) == 183
+
+
+def test_adapting_to_an4s_held_out_speakers_lowers_the_word_error_rate(corpora, tmp_path):
+    """Kaldi's monophones give 7.37."""
+    etc = corpora / "an4" / "etc"
+    corpus = [
+        *("corpus=folder", f"corpus.root={etc.parent}", "corpus.speakerFolders=true"),
+        f"corpus.transcripts=['{etc}/an4_train.transcription','{etc}/an4_test.transcription']",
+        f"corpus.dictionary=['{etc}/an4.dic','{etc}/an4.filler']",
+        f"corpus.testList={etc}/an4_test.fileids",
+    ]
+    tri2, tri3 = (run(tmp_path / n, f"recipe=timit/{n}", *corpus)["words"]["test"] for n in ("tri2", "tri3"))
+    assert tri3["wer"] < min(tri2["wer"], 7.4)
