@@ -3,13 +3,17 @@
 import json
 import shutil
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from senone.cli.jobs import read_experiment
 from senone.core.user_code import source_files
+from senone.corpora.load import load_corpus
+from senone.corpora.settings import CorpusSettings
 from senone.features.htk_front_end import HtkFrontEnd
+from senone.pipeline.runs.identity import corpus_digests
 from tests.support.commands import fails, metrics, senone
 from tests.support.corpora import write, write_tone_corpus
 
@@ -159,3 +163,13 @@ def test_a_recorded_config_follows_a_new_seed():
     assert read_experiment(["recipe=run/config.yaml", "seed=5"]).reader.randomization_seed == 5
     senone(*NETWORK, "reader.randomizationSeed=3", "out=fixed")
     assert read_experiment(["recipe=fixed/config.yaml", "seed=5"]).reader.randomization_seed == 3
+
+
+def test_who_shares_a_voice_is_a_part_of_the_data():
+    corpus = load_corpus(CorpusSettings())
+
+    def digest(*speakers):
+        test = tuple(replace(u, speaker=name) for u, name in zip(corpus.test, speakers, strict=False))
+        return corpus_digests(replace(corpus, test=test))["test"]
+
+    assert digest("a", "a", "b") == digest("x", "x", "y") != digest("a", "b", "b")

@@ -85,13 +85,15 @@ def data_digests(job: Job, corpus: Digests | None = None) -> Digests:
 
 
 def corpus_digests(corpus: Corpus) -> Digests:
-    """Digest each set's audio and labels, with the key that pairs them, and the pronunciations in use."""
+    """Digest each set's audio, labels and speakers, with the key that pairs them, and the pronunciations in use."""
     audio = file_digests(utterance.audio.path for utterance in corpus.utterances)
 
     def digest(utterances: Sequence[Utterance]) -> str:
         rows = [(u.key, audio[u.audio.path], u.rate, u.region, u.words) for u in utterances]
         labels = [[segment[:3] for segment in utterance.own_segments] for utterance in utterances]
-        return hashlib.sha256(json.dumps([rows, labels]).encode()).hexdigest()[:16]
+        firsts: dict[str, str] = {}  # who shares a voice counts, and the name of a folder does not
+        voices = [firsts.setdefault(utterance.speaker, utterance.key) for utterance in utterances]
+        return hashlib.sha256(json.dumps([rows, labels, voices]).encode()).hexdigest()[:16]
 
     digests = {split: digest(utterances) for split, utterances in corpus.splits.items()}
     if corpus.folded_to:
