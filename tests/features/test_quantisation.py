@@ -54,3 +54,11 @@ def test_centres_are_the_means_of_their_members():
 def test_refuses_constant_data(settings, message):
     with pytest.raises(SenoneError, match=f"stream 1: .*{message}"):
         make_codebook(np.ones((20, 2), np.float32), USER, [2], settings)
+
+
+def test_a_value_that_is_constant_in_one_cluster_has_a_finite_weight():
+    frames = np.array([[-9], [-9], [-9], [-9], [4], [5], [6], [5]], np.float32)
+    settings = CodebookSettings((2,), Metric.DIAGONAL)
+    (stream,) = make_codebook(frames, USER, [1], settings).streams
+    varied, constant = np.sort(stream.inverse_variances.ravel())
+    assert varied == pytest.approx(2) and 1e6 < constant < np.inf

@@ -17,6 +17,7 @@ from senone.formats.parameter_kind import ParameterKind
 DEFAULT_SIZE = 256
 
 _BLOCK_COSTS = 1 << 18
+_LEAST_VARIANCE_SHARE = 1e-9
 
 
 class Metric(Enum):
@@ -53,7 +54,9 @@ def make_codebook(
             weights = None if settings.metric is Metric.EUCLIDEAN else _inverse_variance(vectors)
             stream, members = make_stream(vectors, size, weights)
             if settings.metric is Metric.DIAGONAL:
-                own = [_inverse_variance(vectors[indices]) for indices in members]
+                # A value can be constant in one cluster, as the energy is at its floor.
+                least = _LEAST_VARIANCE_SHARE * vectors.var(axis=0, dtype=np.float64)
+                own = [_inverse_variance(vectors[indices], least) for indices in members]
                 stream = stream._replace(inverse_variances=np.stack(own))
             elif weights is not None:
                 stream = stream._replace(inverse_variances=np.tile(weights, (len(members), 1)))
@@ -63,8 +66,8 @@ def make_codebook(
     return Codebook(kind, tuple(streams))
 
 
-def _inverse_variance(vectors: NDArray) -> NDArray[np.float32]:
-    variance = vectors.var(axis=0, dtype=np.float64) if len(vectors) else np.zeros(1)
+def _inverse_variance(vectors: NDArray, least: NDArray | float = 0.0) -> NDArray[np.float32]:
+    variance = np.maximum(vectors.var(axis=0, dtype=np.float64), least) if len(vectors) else np.zeros(1)
     if variance.min() < 1e-30:
         raise SenoneError(
             f"value {variance.argmin() + 1} never varies in a cluster of {len(vectors)} vectors, so it has "
