@@ -143,3 +143,13 @@ def test_an_archive_has_each_utterances_scores(original, run, tmp_path):
     np.testing.assert_allclose(np.exp(two["logPosterior/u019"]).sum(axis=1), 1, rtol=1e-5)
     assert two["layer1/u019"].shape[1] == 32
     assert model.labels[model.posteriors(audio)[0].argmax()].startswith("sil_s")
+
+
+def test_tied_states_are_not_decoded_without_their_trees(original, tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    senone("prepare", *original[1], "out=data")
+    line = shlex.split(re.search(r"senone (train.*)", capsys.readouterr().out, re.S)[1].replace("\\\n", ""))
+    for file in map(Path, ("data/labels.mlf", "data/labels.list")):
+        file.write_text(re.sub(r"(_s\d)", r"\1_1", file.read_text()))
+    senone(*line, *QUICK, "out=trained")
+    assert "tied states" in fails(capsys, "decode", "trained")

@@ -262,3 +262,12 @@ def test_each_pass_is_logged_and_drawn_also_when_the_models_are_cached(timed, tm
     assert metrics(tmp_path) == passes
     senone("report", folder, tmp_path, "--html", tmp_path / "both.html")
     assert f"row 2, pass 4: {fourth:.5g}" in (tmp_path / "both.html").read_text()
+
+
+def test_a_network_leaves_a_large_vocabulary_unsearched(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("senone.pipeline.stages.decoders.MAX_NETWORK_WORDS", 2)
+    write_word_corpus(corpus := tmp_path / "corpus")
+    words = [f"corpus.transcripts={corpus / 'text'}", f"corpus.dictionary={corpus / 'dict'}"]
+    found = run(corpus, tmp_path / "run", *HYBRID, *words)
+    assert "words" not in found and found["test"]["n"]
+    assert "the training set has 3" in capsys.readouterr().out

@@ -30,7 +30,7 @@ def interpolate(counts: Floats, groups: Ints, steps: int) -> Floats:
     A state's weight against its group is the one with which the other parts best predict each part.
     """
     pooled = np.zeros((len(counts), groups.max() + 1, counts.shape[2]))
-    np.add.at(pooled, (slice(None), groups), counts)
+    np.add.at(pooled.swapaxes(0, 1), groups, counts.swapaxes(0, 1))
     pooled = pooled[:, groups]
     own, general = (_shares(each.sum(axis=0) - each) for each in (counts, pooled))
 

@@ -1,5 +1,6 @@
 """The sets that `senone decode` takes from lists of features, and their references."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -21,6 +22,8 @@ from senone.reader.keys import join_keys
 from senone.reader.overlap import check_unseen
 from senone.training.task import Task
 
+_SENONE_NAME = re.compile(r".+_s\d+_\d+")
+
 
 def listed_data(job: DecodeJob, recipe: ScoredJob, system: System) -> tuple[Data, References]:
     """`reader` names the test set. Dev is what validated the training, under the changes of `cvReader`."""
@@ -32,6 +35,12 @@ def listed_data(job: DecodeJob, recipe: ScoredJob, system: System) -> tuple[Data
     if not (has_dev or job.reader):
         raise SenoneError("name the features to decode, as in reader.features.scpFile=test.scp")
     tied = system.units if system.units and system.units.contexts else None
+    labels = task.streams[task.first_output].labels
+    if not tied and labels and all(map(_SENONE_NAME.fullmatch, labels)):
+        raise SenoneError(
+            "the model's labels are tied states, whose trees it lacks; to decode senones, train with "
+            "`senone run alignment=tri2`"
+        )
     sets, said = {}, {}
     for split in ["dev"] * bool(has_dev) + ["test"] * bool(job.reader):
         block = changed_block(base, changes[split], task)

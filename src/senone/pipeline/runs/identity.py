@@ -85,7 +85,7 @@ def data_digests(job: Job, corpus: Digests | None = None) -> Digests:
 
 
 def corpus_digests(corpus: Corpus) -> Digests:
-    """Digest each set's audio, labels and speakers, with the key that pairs them, and the pronunciations in use."""
+    """Digest each set's audio, labels and speakers, by their keys, and the pronunciations in use."""
     audio = file_digests(utterance.audio.path for utterance in corpus.utterances)
 
     def digest(utterances: Sequence[Utterance]) -> str:

@@ -1,5 +1,6 @@
 """The decoders of a trained model, before their weights are tuned."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,8 +11,13 @@ from senone.graphs.units import Units
 from senone.pipeline.decoding import Decoder
 from senone.pipeline.decoding.words import WordNetwork
 from senone.pipeline.runs.folder import DICTIONARY_FILE, WORD_LATTICE_FILE
-from senone.pipeline.settings import Experiment, ScoredJob
+from senone.pipeline.settings import Experiment, ScoredJob, TrainJob
 from senone.pipeline.systems.system import PHONES, WORDS
+
+logger = logging.getLogger(__name__)
+
+MAX_NETWORK_WORDS = 3000
+"""The search of words is not pruned, so more would keep a run that is after phones waiting for hours."""
 
 
 def decoders_for(
@@ -33,6 +39,14 @@ def decoders_for(
 def word_decoder(job: Experiment, units: Units | None, corpus: Corpus, folder: Path) -> dict[str, Decoder]:
     """Give the decoder of words under its name, or nothing for a corpus without a dictionary."""
     if not (units and corpus.dictionary):
+        return {}
+    vocabulary = len({word for utterance in corpus.train for word in utterance.words})
+    if isinstance(job, TrainJob) and vocabulary > MAX_NETWORK_WORDS:
+        logger.info(
+            "Words are not recognised: the training set has %d, and a network's run searches at most %d.",
+            vocabulary,
+            MAX_NETWORK_WORDS,
+        )
         return {}
     network = WordNetwork.of(corpus)
     write_lattice(folder / WORD_LATTICE_FILE, network.lattice)

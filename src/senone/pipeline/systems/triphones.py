@@ -40,10 +40,9 @@ class TriphoneModel(GenerativeModel):
     def stored(self) -> tuple[Header, Arrays]:
         hmms, (transform, its_arrays) = self.hmms, self.transform.stored()
         header = {"acoustic": "triphones", "phones": hmms.phones, "transform": transform}
-        arrays = {"senones": hmms.senones.astype(np.int32), "stay": hmms.stay}
-        return header, arrays | named_under("mixtures", vars(hmms.mixtures)) | named_under(
-            "transform", its_arrays
-        )
+        arrays: dict[str, np.ndarray] = {"senones": hmms.senones.astype(np.int32), "stay": hmms.stay}
+        arrays |= named_under("mixtures", vars(hmms.mixtures))
+        return header, arrays | named_under("transform", its_arrays)
 
     @classmethod
     def restore(cls, header: Header, arrays: Arrays, file: Path, trust: Trust) -> Self:
