@@ -41,9 +41,9 @@ def test_include(config, tmp_path):
 
 
 def test_a_shared_config_is_judged_tool_by_tool(config):
-    shared = "HNET: FORCECXTEXP = T\nHREC: TRACE = 1\nKEEPDISTINCT = T\nWARPFREQ = 1.0\nUSESILDET = F"
+    shared = "HVITE: RECOUTPREFIX = a\nHREC: TRACE = 1\nKEEPDISTINCT = T\nWARPFREQ = 1.0\nUSESILDET = F"
     assert config(shared).get("KEEPDISTINCT", bool, False)
-    with pytest.raises(SenoneError, match=r"0.conf:1: FORCECXTEXP = T: this option is not supported"):
+    with pytest.raises(SenoneError, match=r"0.conf:1: RECOUTPREFIX = a: this option is not supported"):
         config(shared, tool="HVite")
 
 

@@ -101,7 +101,10 @@ def test_htks_files_give_each_context_the_runs_own_states(runs):
 def test_decode_takes_another_ngram_and_trains_nothing(runs, tmp_path, monkeypatch):
     monkeypatch.delattr("senone.pipeline.stages.triphones.train_triphones")
     senone("decode", str(runs[0] / "tri3"), "decoding.ngramOrder=1", f"out={tmp_path}")
-    assert results(tmp_path)["test"]["per"] < 5
+    found, said = (labels_in(tmp_path / f"test.{kind}.mlf") for kind in ("hypotheses", "references"))
+    for key, labels in said.items():  # a unigram may hear one long tone as two
+        assert [name for name, _ in groupby(found[key].names)] == labels.names
+    assert System.load(tmp_path).decoders["phones"].decoder.settings.ngram_order == 1
 
 
 def test_words_are_recognised_by_cached_stages_that_ask_the_users_questions(tmp_path, monkeypatch):

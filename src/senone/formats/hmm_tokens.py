@@ -44,6 +44,7 @@ _UNSUPPORTED = {
 _BINARY_HEADS = {f":{chr(code)}": head for head, code in BINARY_KEYWORDS.items()}
 _USABLE_BINARY_HEADS = {code: head for code, head in _BINARY_HEADS.items() if head not in _UNSUPPORTED}
 _HAS_BINARY = re.compile(rb":[\0-\x08\x0e-\x1f]")
+_UTF_16 = re.compile(rb"\xff\xfe|\xfe\xff|[^:]?\0")
 _HEAD = rf"""(<\w+>|~[oO])|(~[a-zA-Z])\s*({QUOTED_STRING}|[^\s"'<~][^\s<]*)"""
 _TEXT_ITEM = re.compile(rf"(?:{_HEAD})([^<~]*)")
 _MIXED_ITEM = re.compile(rf"(?:{_HEAD})([^<~:]*)")
@@ -67,6 +68,8 @@ class Items:
         self.path, self._data = path, _read_bytes(path)
         self._is_binary = _HAS_BINARY.search(self._data) is not None
         try:
+            if _UTF_16.match(self._data):  # its zero bytes would pass for the binary form
+                raise UnicodeError
             # Latin-1 gives a character for each byte, so that places are byte offsets.
             self._text = self._data.decode("latin-1" if self._is_binary else "utf-8").replace("\ufeff", " ")
         except UnicodeError:
