@@ -13,9 +13,10 @@ from senone.graphs.contexts import NO_MODEL, Contexts
 from senone.graphs.expansion import INNER
 from senone.graphs.graph import NULL, Graph, chain, from_transitions
 from senone.graphs.ngram import estimate_ngram
+from senone.graphs.phone_loop import NO_PHONE
 from senone.graphs.units import Units
 from senone.pipeline.decoding import Decoder
-from senone.pipeline.decoding.aligner import NO_PHONE, align
+from senone.pipeline.decoding.aligner import align
 from senone.pipeline.decoding.words import WordNetwork
 from senone.pipeline.decoding_settings import DecodingMethod, DecodingSettings, DecodingWeights
 

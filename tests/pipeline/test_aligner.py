@@ -8,8 +8,9 @@ import pytest
 from senone.core.segment import Segment
 from senone.corpora.corpus import Corpus, Utterance
 from senone.formats.dictionary import Pronunciation
+from senone.graphs.phone_loop import NO_PHONE
 from senone.graphs.units import Units
-from senone.pipeline.decoding.aligner import NO_PHONE, align
+from senone.pipeline.decoding.aligner import align
 from senone.pipeline.decoding.words import WordNetwork
 from senone.pipeline.decoding_settings import DecodingSettings, DecodingWeights
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import pkgutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields
 from enum import Enum
@@ -33,7 +33,8 @@ CRITERIA: dict[str, Any] = {
 _BY_STREAM = "auto"
 
 UserLoss = Callable[..., "Array"]
-DecodingUnits = tuple[Units, list[list[str]]]
+DecodingUnits = tuple[Units, Sequence[Sequence[str]]]
+"""These are a trained model's units, and the phones of each utterance that it learnt from."""
 
 
 class Targets(Enum):

@@ -11,12 +11,12 @@ from senone.pipeline.check import check_quietly, no_remarks
 from senone.pipeline.report.pages import write_run_page
 from senone.pipeline.report.runs import Run, read_run
 from senone.pipeline.report.tensorboard import event_log
-from senone.pipeline.runs.folder import claimed, folder_of, has_format_1_features
+from senone.pipeline.runs.folder import claimed, folder_of
 from senone.pipeline.runs.format_1 import check_corpus, check_training_set
 from senone.pipeline.runs.identity import Identity, corpus_digests, dataset_digest, decoded_output
 from senone.pipeline.runs.results import score_and_store
 from senone.pipeline.settings import AnyExperiment, DatasetJob, ScoredJob, TrainJob
-from senone.pipeline.stages.corpus import announce, corpus_of
+from senone.pipeline.stages.corpus import announce, corpus_of_run
 from senone.pipeline.stages.data import Data, prepare
 from senone.pipeline.stages.decoders import decoders_for
 from senone.pipeline.stages.references import References
@@ -34,7 +34,7 @@ def run(recipe: AnyExperiment, progress: Progress = SILENT, on_epoch: OnEpoch = 
     """Run a recipe on its corpus. Of several processes, all but the writer stop after training with None."""
     devices.start(recipe.device, recipe.parallel)
     folder = folder_of(recipe)
-    corpus = replace(corpus_of(recipe, progress), has_format_1_features=has_format_1_features(folder))
+    corpus = corpus_of_run(recipe, folder, progress)
     announce(corpus)
     check_quietly(corpus, recipe)
 

@@ -23,7 +23,6 @@ from senone.pipeline.report.runs import Run, read_run
 from senone.pipeline.runs.folder import (
     CONFIG_FILE,
     claimed,
-    has_format_1_features,
     recorded_settings,
     stored_job,
 )
@@ -38,7 +37,7 @@ from senone.pipeline.runs.identity import (
 )
 from senone.pipeline.runs.results import score_and_store
 from senone.pipeline.settings import AnyExperiment, DatasetJob, Experiment, ScoredJob, TrainJob
-from senone.pipeline.stages.corpus import announce, corpus_of
+from senone.pipeline.stages.corpus import announce, corpus_of, corpus_of_run
 from senone.pipeline.stages.data import Data, Preparation, prepare
 from senone.pipeline.stages.decoders import decoders_for, word_decoder
 from senone.pipeline.stages.references import References
@@ -112,7 +111,7 @@ def _source_of(job: DecodeJob) -> Path:
 
 
 def _own_corpus(recipe: AnyExperiment, source: Path, progress: Progress) -> Corpus:
-    corpus = replace(corpus_of(recipe, progress), has_format_1_features=has_format_1_features(source))
+    corpus = corpus_of_run(recipe, source, progress)
     if not (stored := Identity.read(source)):
         check_held_out_sets(source, corpus)
         return corpus

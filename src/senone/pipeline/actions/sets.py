@@ -10,9 +10,9 @@ from senone.core.errors import Faults, InputError, SenoneError
 from senone.core.plain import from_plain, merged, to_plain
 from senone.core.progress import Progress
 from senone.pipeline.actions.settings import CorpusSet, EvalJob
-from senone.pipeline.runs.folder import CONFIG_FILE, has_format_1_features, stored_job
+from senone.pipeline.runs.folder import CONFIG_FILE, stored_job
 from senone.pipeline.settings import NetworkExperiment
-from senone.pipeline.stages.corpus import corpus_of
+from senone.pipeline.stages.corpus import corpus_of_run
 from senone.pipeline.stages.data import Preparation
 from senone.reader.dataset import Dataset, index_all_features, index_labels, sound_part
 from senone.reader.feature_source import FeatureSource
@@ -44,7 +44,7 @@ def action_set(job: EvalJob, task: Task, streams: tuple[str, ...], progress: Pro
     ):
         dataset = listed_set(block, task)
     else:
-        corpus = replace(corpus_of(recipe, progress), has_format_1_features=has_format_1_features(folder))
+        corpus = corpus_of_run(recipe, folder, progress)
         if split not in corpus.splits:
             raise SenoneError(f"{corpus.name} has no {split} set")
         stage = Preparation(

@@ -10,12 +10,11 @@ from senone.formats.dictionary import Dictionary
 from senone.graphs.blanks import with_blanks
 from senone.graphs.graph import NULL, GraphBuilder, Ints
 from senone.graphs.lexicon import Lexicon
+from senone.graphs.phone_loop import NO_PHONE
 from senone.graphs.units import Units
 from senone.search.bands import Beam
 from senone.search.batches import Emit
 from senone.search.viterbi import best_paths
-
-NO_PHONE = -1
 
 
 class Aligned(NamedTuple):

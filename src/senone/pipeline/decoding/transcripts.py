@@ -11,8 +11,9 @@ from senone.core.segment import TICKS_PER_SECOND, Segment, Transcription
 from senone.corpora.transcripts import SENTENCE_END
 from senone.formats.dictionary import Dictionary
 from senone.graphs.lexicon import one_model_words
+from senone.graphs.phone_loop import NO_PHONE
 from senone.graphs.units import Units
-from senone.pipeline.decoding.aligner import NO_PHONE, align
+from senone.pipeline.decoding.aligner import align
 from senone.pipeline.decoding.words import PAUSE, pauses
 
 _SILENCES = ("sil", "h#", "pau", "SIL")

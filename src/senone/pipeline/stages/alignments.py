@@ -17,10 +17,11 @@ from senone.corpora.trainable import check_alignable
 from senone.features.front_end import FrontEnd
 from senone.formats.tensor_file import read_tensors, write_tensors
 from senone.graphs.lexicon import one_model_words
+from senone.graphs.phone_loop import NO_PHONE
 from senone.graphs.units import Units
 from senone.hmm.settings import MonophoneSettings
 from senone.hmm.topology import hmm_units
-from senone.pipeline.decoding.aligner import NO_PHONE, align
+from senone.pipeline.decoding.aligner import align
 from senone.pipeline.decoding.words import forced_words, forcing_dictionary
 from senone.pipeline.runs.identity import file_digests
 from senone.pipeline.stages.features import FeatureArchive, frame_centres

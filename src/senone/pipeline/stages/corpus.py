@@ -10,6 +10,7 @@ from senone.core.resources import RECIPES
 from senone.corpora.corpus import Corpus, Utterance, phones_of
 from senone.corpora.label_edit import LabelEditor
 from senone.corpora.load import load_corpus
+from senone.pipeline.runs.folder import has_format_1_features
 from senone.pipeline.settings import DiscreteExperiment, Experiment
 
 logger = logging.getLogger(__name__)
@@ -21,6 +22,11 @@ def corpus_of(recipe: Experiment, progress: Progress = SILENT, faults: Faults | 
     if isinstance(recipe, DiscreteExperiment) and recipe.label_script and not (faults and faults.errors):
         return _relabelled(corpus, recipe.label_script)
     return corpus
+
+
+def corpus_of_run(recipe: Experiment, folder: Path, progress: Progress) -> Corpus:
+    """Load the corpus so that its features are made as the run in `folder` made them."""
+    return replace(corpus_of(recipe, progress), has_format_1_features=has_format_1_features(folder))
 
 
 def announce(corpus: Corpus) -> None:

@@ -18,6 +18,7 @@ from senone.corpora.trainable import check_alignable
 from senone.features.front_end import FrontEnd
 from senone.formats.tensor_file import read_tensors, write_tensors
 from senone.graphs.lexicon import one_model_words
+from senone.graphs.phone_loop import NO_PHONE
 from senone.graphs.units import Units
 from senone.hmm.adaptation import Adapter, senone_loop
 from senone.hmm.emissions import Emissions
@@ -28,7 +29,7 @@ from senone.hmm.transforms import lda, transformed
 from senone.hmm.triphone_files import has_htk_names, trees_text
 from senone.hmm.triphones import PhoneAlignment, Triphones, tied_triphones
 from senone.hmm.viterbi_training import Features, FmllrFeatures, MlltFeatures, train_triphones
-from senone.pipeline.decoding.aligner import NO_PHONE, align
+from senone.pipeline.decoding.aligner import align
 from senone.pipeline.decoding.words import forced_words, forcing_dictionary
 from senone.pipeline.runs.folder import TREES_FILE
 from senone.pipeline.stages.alignments import Aligner

@@ -1,22 +1,18 @@
 """What the driver needs of each kind of system in order to train it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from senone.core.errors import Faults
 from senone.core.progress import Progress
-from senone.graphs.units import Units
+from senone.criteria.criterion import DecodingUnits
 from senone.pipeline.stages.data import Data
 from senone.pipeline.systems.acoustic import AcousticModel
 from senone.training.trainer import OnEpoch
 
 Recipe = TypeVar("Recipe")
-
-DecodingUnits = tuple[Units, Sequence[Sequence[str]]]
-"""These are a trained model's units, and the phones of each utterance that it learnt from."""
 
 
 class Fitted(NamedTuple):

@@ -9,6 +9,7 @@ from senone.core.errors import Faults, first_few
 from senone.core.files import write_text
 from senone.corpora.corpus import Corpus
 from senone.corpora.trainable import check_alignable
+from senone.criteria.criterion import DecodingUnits
 from senone.hmm.triphone_files import has_htk_names, models_and_list
 from senone.pipeline.runs.folder import ALIGNMENTS_FILE, MODEL_LIST_FILE, MODELS_FILE, STATE_LIST_FILE
 from senone.pipeline.settings import DiscreteExperiment, GmmExperiment, HmmExperiment, TriphoneExperiment
@@ -19,7 +20,7 @@ from senone.pipeline.stages.monophones import trained_monophones
 from senone.pipeline.stages.targets import aligned_targets
 from senone.pipeline.stages.triphones import TrainedTriphones, check_triphones, trained_triphones
 from senone.pipeline.systems.acoustic import AcousticModel
-from senone.pipeline.systems.fitter import DecodingUnits, Fitted, Fitter
+from senone.pipeline.systems.fitter import Fitted, Fitter
 from senone.pipeline.systems.hmms import GenerativeModel, TrainedHmms
 from senone.pipeline.systems.system import System
 from senone.training.trainer import OnEpoch

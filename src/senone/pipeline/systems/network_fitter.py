@@ -6,13 +6,14 @@ from pathlib import Path
 from senone.core.errors import Faults, InputError, first_few
 from senone.core.extras import require_extra
 from senone.core.plain import flattened, to_plain
+from senone.criteria.criterion import DecodingUnits
 from senone.learners.settings import SgdSettings
 from senone.pipeline.report.tensorboard import event_log
 from senone.pipeline.settings import NetworkExperiment, ScoredJob, TrainJob
 from senone.pipeline.stages.data import Data
 from senone.pipeline.stages.files import cached_files
 from senone.pipeline.systems.acoustic import AcousticModel
-from senone.pipeline.systems.fitter import DecodingUnits, Fitted, Fitter
+from senone.pipeline.systems.fitter import Fitted, Fitter
 from senone.pipeline.systems.network import NetworkModel
 from senone.pipeline.systems.system import System
 from senone.reader.dataset import Dataset
